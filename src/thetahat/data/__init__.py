@@ -1,0 +1,1 @@
+"""Arrays and tables become a checked, grouped sample."""

@@ -1,0 +1,1 @@
+"""Estimators, their diagnosis, intervals and results."""

@@ -1,0 +1,1 @@
+"""A model and a sample become a batched objective."""

@@ -1,0 +1,1 @@
+"""Models: families, their arguments, and the methods of a distribution."""

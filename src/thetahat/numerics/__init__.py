@@ -1,0 +1,1 @@
+"""Batched numerical methods that know no model."""

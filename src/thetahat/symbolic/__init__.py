@@ -1,0 +1,1 @@
+"""Parsing, derivatives, factorisation and kernel generation."""
