@@ -1,0 +1,145 @@
+"""The commands and their flags. Nothing heavy is imported here, so that help appears at once."""
+
+import argparse
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from thetahat.cli.layout import DECIMALS, DELIMITERS
+from thetahat.errors import quoted
+
+EXAMPLES = """\
+examples:
+  thetahat fit levels.csv --model gev --x level --of "quantile(0.99)"
+  thetahat fit levels.csv --model gumbel --x level --by site --json
+  thetahat fit lives.csv --model weibull --x hours --right-censored running
+  thetahat fit bins.csv --model gamma --low from --high to --counts n
+  thetahat fit levels.csv --x level --of "mean()" --given year=2050 \\
+      --model "Normal(mean='a + b*year', covariates=['year'])"
+  echo 4.1 3.8 5.2 4.6 | thetahat fit - --model normal --level 0.9
+"""
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """The options of one command, whose name is in ``command``."""
+    style: dict[str, Any] = {
+        "epilog": EXAMPLES,
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+    parser = argparse.ArgumentParser(
+        "thetahat", description="Parameter estimation with honest uncertainty on any quantity.", **style
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    purpose = "fit a model to a file, with an interval on any quantity"
+    fit = commands.add_parser("fit", help=purpose, description=f"{purpose.capitalize()}.", **style)
+    fit.usage = "%(prog)s FILE --model MODEL [options]"
+    for add_flags in (_model_flags, _data_flags, _result_flags, _file_flags):
+        add_flags(fit)
+
+    # argparse takes "-alpha/beta" and "-1e3" for flags, unless a space comes first.
+    return parser.parse_args([f" {word}" if re.match(r"-(?!-|h?$)", word) else word for word in argv])
+
+
+def _model_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add("--model", required=True, help='a family, such as gev, or a call, such as "Weibull(shape=2)"')
+    add("--method", choices=["ml", "moments"], default="ml", help="the estimator (default: ml)")
+    add("--start", **_ASSIGNMENTS, help="a parameter's starting value; repeatable")
+
+
+def _data_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("data").add_argument
+    columns = {
+        "--x": "the values; may be left out where only one column can be meant",
+        "--low": "with --high, instead of --x: lower ends (empty is open)",
+        "--high": "upper ends (empty is open)",
+        "--right-censored": "1, true or yes where the value is at least x",
+        "--left-censored": "1, true or yes where the value is at most x",
+        "--counts": "how many times each row occurred",
+    }
+    for flag, meaning in columns.items():
+        add(flag, type=str.strip, metavar="COL", help=meaning)
+    add(
+        "--truncate",
+        nargs=2,
+        type=_limit,
+        metavar=("LOWER", "UPPER"),
+        help="only values in this range could be seen; each end is a number, a column or none",
+    )
+    add("--by", **_WORDS, metavar="COL", help="fit each group of this column; repeatable")
+    add(
+        "--missing",
+        choices=["raise", "drop"],
+        default="raise",
+        help="stop at a missing value (the default), or drop and count such rows",
+    )
+
+
+def _result_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("result").add_argument
+    add("--of", **_WORDS, metavar="QUANTITY", help='also estimate this, such as "quantile(0.99)"; repeatable')
+    add("--given", **_ASSIGNMENTS, help="a covariate's value in the quantities; repeatable")
+    add("--level", type=_level, default=0.95, help="the intervals' confidence level (default: 0.95)")
+    add("--interval", choices=["profile", "wald"], help="the kind of interval (default: suits the estimator)")
+    add("--side", choices=["both", "lower", "upper"], default="both", help="the ends to find (default: both)")
+    add("--json", action="store_true", help="print JSON instead of a table")
+
+
+def _file_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="delimited text, or - for standard input")
+    add = parser.add_argument_group("reading the file (needed only where a message asks)").add_argument
+    add("--delimiter", choices=list(DELIMITERS), help="what separates the columns")
+    add("--decimal", choices=list(DECIMALS), help="the decimal mark")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
+    add("--skip", type=_count, default=0, metavar="N", help="ignore the first N lines")
+
+
+def _number(text: str) -> float:
+    """The number that the text spells, or NaN."""
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _limit(text: str) -> float | str | None:
+    if not math.isnan(value := _number(text)):
+        return value
+    return None if text.casefold() == "none" else text.strip()
+
+
+def _level(text: str) -> float:
+    if not 0 < (level := _number(text)) < 1:
+        raise argparse.ArgumentTypeError(f"{quoted(text.strip())} is not between 0 and 1; write 95% as 0.95")
+    return level
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise argparse.ArgumentTypeError(f"{quoted(text.strip())} is not a number of lines")
+    return int(text)
+
+
+def _assignment(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    if not name.strip() or not math.isfinite(number := _number(value)):
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a name and a number, such as shape=1.5")
+    return name.strip(), number
+
+
+_WORDS: dict[str, Any] = {"action": "append", "default": [], "type": str.strip}
+_ASSIGNMENTS: dict[str, Any] = {**_WORDS, "type": _assignment, "metavar": "NAME=VALUE"}
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when asked, since that is slower than all the rest of the parsing."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"thetahat {version('thetahat')}")
+        parser.exit()
