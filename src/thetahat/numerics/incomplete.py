@@ -82,7 +82,9 @@ def log_beta_lower(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
     # Rounding in x is magnified by a, and by the nearness of x to 1; y has no such trouble.
     by_x = (x <= y) | ((a < _LARGE_SHAPE) & (y > 0.01))
     _fill(tail, central & by_x, special.betainc, a, b, x)
-    _fill(tail, central & ~by_x, special.betaincc, b, a, y)
+    # betaincc is ten times slower than betainc, so it is kept for where the complement would lose digits.
+    _fill(tail, central & ~by_x, lambda *args: 1 - special.betainc(*args), b, a, y)
+    _fill(tail, central & ~by_x & (tail < 0.03), special.betaincc, b, a, y)
     far = (tail < _TINY) & (x > 0)
     tail = np.log(tail)
     _fill(tail, far, _far_beta_lower, a, b, x, y)
