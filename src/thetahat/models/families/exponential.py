@@ -1,0 +1,73 @@
+from typing import Any
+
+import numpy as np
+
+from ...numerics.sketch import Sketch
+from ...symbolic.elementary import INFINITY, log
+from ...symbolic.primitive import Expr
+from ...symbolic.stable import log_cloglog
+from ..law import Start
+from ..model import Model
+from ..moment_formulas import from_variance
+from ..slots import Arguments, Form, Positive, Threshold
+
+
+class Exponential(Model):
+    """Exponential distribution: f(x) = rate exp(-rate (x - loc)).
+
+    ``scale=`` or ``mean=``, both 1/rate, may replace ``rate=``.
+
+    Examples
+    --------
+    >>> import thetahat as th
+    >>> th.Exponential(rate=4).mean()
+    0.25
+    """
+
+    slots = (Positive("rate"), Threshold("loc"))
+    forms = (
+        Form(
+            (Positive("scale"), Threshold("loc")),
+            lambda p: {"rate": 1 / p.scale},
+            lambda p: {"scale": 1 / p.rate},
+        ),
+        Form(
+            (Positive("mean"),),
+            lambda p: {"rate": 1 / p.mean},
+            lambda p: {"mean": 1 / p.rate},
+        ),
+    )
+    sharp = (True, False)
+
+    def support(self, p: Arguments) -> tuple[Expr, Expr]:
+        return 0, INFINITY
+
+    def log_density(self, x: Expr, p: Arguments) -> Expr:
+        return log(p.rate) - p.rate * x
+
+    def log_below(self, x: Expr, p: Arguments) -> Expr:
+        return log_cloglog(log(p.rate) + log(x))
+
+    def log_above(self, x: Expr, p: Arguments) -> Expr:
+        return -p.rate * x
+
+    def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr:
+        return -log_above / p.rate
+
+    def expectation(self, p: Arguments) -> Expr:
+        return 1 / p.rate
+
+    def central_moment(self, order: int, p: Arguments) -> Expr:
+        return from_variance(order, 1 / p.rate, 0, 1)
+
+    def peak(self, p: Arguments) -> Expr:
+        return 0
+
+    def start(self, x: Sketch, p: Arguments) -> Start:
+        return {"rate": 1 / x.spread(x.mean)}
+
+    def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
+        return rng.standard_exponential(size) / p.rate
+
+    def as_scipy(self, p: Arguments) -> tuple[str, dict[str, Any]]:
+        return "expon", {"scale": 1 / p.rate}

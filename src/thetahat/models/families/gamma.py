@@ -1,0 +1,84 @@
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...numerics.lanes import choose
+from ...numerics.sketch import Sketch
+from ...symbolic.elementary import INFINITY, exp, if_negative, log
+from ...symbolic.opaque import log_gamma_density, log_gamma_lower, log_gamma_quantile, log_gamma_upper
+from ...symbolic.primitive import Expr
+from ..law import Start
+from ..model import Model
+from ..moment_formulas import from_variance
+from ..slots import Arguments, Form, Positive, Threshold
+
+
+class Gamma(Model):
+    """Gamma distribution: f(x) = rate**shape x**(shape - 1) exp(-rate x) / gamma(shape), from ``loc`` on.
+
+    It also takes (``shape``, ``scale``), (``shape``, ``mean``) or (``mean``, ``sd``).
+
+    Examples
+    --------
+    >>> import thetahat as th
+    >>> th.Gamma(shape=9, rate=0.6).mean()
+    15.0
+    """
+
+    slots = (Positive("shape"), Positive("rate"), Threshold("loc"))
+    forms = (
+        Form(
+            (Positive("shape"), Positive("scale"), Threshold("loc")),
+            lambda p: {"rate": 1 / p.scale},
+            lambda p: {"scale": 1 / p.rate},
+        ),
+        Form(
+            (Positive("shape"), Positive("mean")),
+            lambda p: {"rate": p.shape / p.mean},
+            lambda p: {"mean": p.shape / p.rate},
+        ),
+        Form(
+            (Positive("mean"), Positive("sd")),
+            lambda p: {"shape": (p.mean / p.sd) ** 2, "rate": p.mean / p.sd**2},
+            lambda p: {"mean": p.shape / p.rate, "sd": p.shape**0.5 / p.rate},
+        ),
+    )
+    anchors: ClassVar[Mapping[str, tuple[str, int]]] = {"rate": ("shape", 1), "scale": ("shape", -1)}
+
+    def support(self, p: Arguments) -> tuple[Expr, Expr]:
+        return 0, INFINITY
+
+    def log_density(self, x: Expr, p: Arguments) -> Expr:
+        return log_gamma_density(p.shape, x, p.shape / p.rate)
+
+    def log_below(self, x: Expr, p: Arguments) -> Expr:
+        return log_gamma_lower(p.shape, p.rate * x)
+
+    def log_above(self, x: Expr, p: Arguments) -> Expr:
+        return log_gamma_upper(p.shape, p.rate * x)
+
+    def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr:
+        return exp(log_gamma_quantile(p.shape, log_below, log_above) - log(p.rate))
+
+    def expectation(self, p: Arguments) -> Expr:
+        return p.shape / p.rate
+
+    def central_moment(self, order: int, p: Arguments) -> Expr:
+        return from_variance(order, p.shape / p.rate, 0, 1 / p.shape)
+
+    def peak(self, p: Arguments) -> Expr:
+        return if_negative(p.shape - 1, 0, (p.shape - 1) / p.rate)
+
+    def start(self, x: Sketch, p: Arguments) -> Start:
+        # Within 1.5% of the maximum (Minka, 2002).
+        ratio = x.values / x.mean
+        s = x.average(ratio - 1 - np.log(ratio))
+        shape = choose(s > 0, (3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s), np.float64(1.0))
+        return {"shape": shape, "rate": shape / x.mean}
+
+    def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
+        return rng.standard_gamma(p.shape, size) / p.rate
+
+    def as_scipy(self, p: Arguments) -> tuple[str, dict[str, Any]]:
+        return "gamma", {"a": p.shape, "scale": 1 / p.rate}

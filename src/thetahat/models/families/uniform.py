@@ -1,0 +1,68 @@
+from typing import Any
+
+import numpy as np
+
+from ...numerics.sketch import Sketch
+from ...symbolic.elementary import exp, hold, if_negative, log, log1p
+from ...symbolic.primitive import Expr
+from ..law import Start
+from ..model import Model
+from ..slots import Arguments, Location
+
+
+def _log_share(part: Expr, rest: Expr) -> Expr:
+    return -log1p(hold(rest) / hold(part))
+
+
+class Uniform(Model):
+    """Uniform distribution: f(x) = 1/(high - low) from ``low`` to ``high``.
+
+    Examples
+    --------
+    >>> import thetahat as th
+    >>> th.Uniform(low=0, high=4).pdf(1)
+    0.25
+    """
+
+    slots = (Location("low"), Location("high"))
+    sharp = (True, True)
+
+    def support(self, p: Arguments) -> tuple[Expr, Expr]:
+        return p.low, p.high
+
+    def log_density(self, x: Expr, p: Arguments) -> Expr:
+        return -log(hold(p.high - p.low))
+
+    def log_below(self, x: Expr, p: Arguments) -> Expr:
+        return _log_share(x - p.low, p.high - x)
+
+    def log_above(self, x: Expr, p: Arguments) -> Expr:
+        return _log_share(p.high - x, x - p.low)
+
+    def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr:
+        width = hold(p.high - p.low)
+        return if_negative(
+            log_below - log_above, p.low + width * exp(log_below), p.high - width * exp(log_above)
+        )
+
+    def expectation(self, p: Arguments) -> Expr:
+        return (p.low + p.high) / 2
+
+    def central_moment(self, order: int, p: Arguments) -> Expr:
+        return 0 if order % 2 else (hold(p.high - p.low) / 2) ** order / (order + 1)
+
+    def peak(self, p: Arguments) -> Expr:
+        return self.expectation(p)
+
+    def start(self, x: Sketch, p: Arguments) -> Start:
+        margin = x.sd / x.total
+        return {"low": x.low - margin, "high": x.high + margin}
+
+    def requirements(self, p: Arguments) -> list[tuple[Expr, str]]:
+        return [(p.high - p.low, "high to be above low")]
+
+    def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
+        return rng.uniform(p.low, p.high, size)
+
+    def as_scipy(self, p: Arguments) -> tuple[str, dict[str, Any]]:
+        return "uniform", {"loc": p.low, "scale": p.high - p.low}

@@ -1,0 +1,162 @@
+"""A model's functions as expressions: the law's formulas, moved by a threshold and ended at the support."""
+
+from typing import Any
+
+import numpy as np
+
+from ..numerics.lanes import Lane
+from ..symbolic.elementary import (
+    INFINITY,
+    absolute,
+    exp,
+    floor,
+    hold,
+    if_negative,
+    log,
+    log1mexp,
+    log1p,
+    sqrt,
+)
+from ..symbolic.primitive import Expr, Rule, as_expr, primitive, symbol
+from ..symbolic.source import compile_values
+from .slots import Arguments
+from .structure import Structure
+
+_LARGEST = as_expr(np.finfo(float).max)
+_NARROW = 1e-3
+"""Below this relative difference between two cdf values, an interval's probability comes from the density."""
+
+
+class Functions:
+    """The functions of a structure at given arguments.
+
+    ``checked`` says, for each end of the support, whether values are known to lie within it.
+    """
+
+    def __init__(
+        self, structure: Structure, p: Arguments, checked: tuple[bool, bool] = (False, False)
+    ) -> None:
+        self._structure, self._law, self._p, self._checked = structure, structure.law, p, checked
+        self._origin = as_expr(0 if structure.threshold is None else getattr(p, structure.threshold))
+        self._lower, self._upper = map(as_expr, self._law.support(p))
+        self.support = self._origin + self._lower, self._origin + self._upper
+
+    def _from_origin(self, x: Expr) -> Expr:
+        return hold(x - self._origin)
+
+    def log_density_inside(self, x: Expr) -> Expr:
+        return self._law.log_density(self._from_origin(x), self._p)
+
+    def logpdf(self, x: Expr) -> Expr:
+        y, value = self._from_origin(x), self.log_density_inside(x)
+        if self._law.discrete:
+            value = if_negative(-absolute(y - floor(y)), -INFINITY, value)
+        if self._lower != -INFINITY:
+            value = if_negative(y - self._lower, -INFINITY, value)
+        return value if self._upper == INFINITY else if_negative(self._upper - y, -INFINITY, value)
+
+    def _tail(self, formula: Rule, x: Expr, below: Expr, above: Expr) -> Expr:
+        y = self._from_origin(x)
+        if self._law.discrete:
+            y = floor(y)
+        value = formula(y, self._p)
+        if not self._checked[0]:
+            first = self._lower - 1 if self._law.discrete else self._lower
+            value = if_negative((-_LARGEST if first == -INFINITY else first) - y, value, below)
+        if not self._checked[1]:
+            value = if_negative(y - (_LARGEST if self._upper == INFINITY else self._upper), value, above)
+        return value
+
+    def logcdf(self, x: Expr) -> Expr:
+        return self._tail(self._law.log_below, x, -INFINITY, 0)
+
+    def logsf(self, x: Expr) -> Expr:
+        return self._tail(self._law.log_above, x, 0, -INFINITY)
+
+    def log_between(self, low: Expr, high: Expr) -> Expr:
+        """log P(low < X <= high), from whichever tail keeps its digits."""
+        below, above = self.logcdf(high), self.logsf(low)
+        left, right = hold(self.logcdf(low) - below), hold(self.logsf(high) - above)
+        side = below - above
+        value = if_negative(side, below + log1mexp(left), above + log1mexp(right))
+        if self._law.discrete:
+            return value
+        middle, width = hold((low + high) / 2), hold(high - low)
+        one, other = (self.log_density_inside(hold(middle + s * width / 12**0.5)) for s in (-1, 1))
+        gauss = log(width / 2) + one + log1p(exp(hold(other - one)))
+        narrow = -if_negative(side, left, right) - _NARROW
+        # An interval that overlaps the support's end can be improbable without being narrow.
+        smooth = absolute(other - one) - 30 * _NARROW
+        return if_negative(narrow, if_negative(smooth, gauss, value), value)
+
+    def pdf(self, x: Expr) -> Expr:
+        return exp(self.logpdf(x))
+
+    def cdf(self, x: Expr) -> Expr:
+        return exp(self.logcdf(x))
+
+    def sf(self, x: Expr) -> Expr:
+        return exp(self.logsf(x))
+
+    def hazard(self, x: Expr) -> Expr:
+        """For a count, P(X = x given X >= x)."""
+        return exp(self.logpdf(x) - self.logsf(x - 1 if self._law.discrete else x))
+
+    def _inverse(self, log_below: Expr, log_above: Expr) -> Expr:
+        value = self._law.inverse(log_below, log_above, self._p)
+        if value is None:
+            search = self._structure.keep("count quantile", lambda: _count_quantile(self._structure))
+            value = search(log_below, *(getattr(self._p, slot.name) for slot in self._law.slots))
+        # At a probability of 0 or 1 the quantile is the end of the support.
+        value = if_negative(log_below + _LARGEST, self._lower, value)
+        return self._origin + if_negative(log_above + _LARGEST, self._upper, value)
+
+    def quantile(self, probability: Expr) -> Expr:
+        # A probability that is a count's cdf, rounded, must give that count.
+        slack = 2.0**-52 if self._law.discrete else 0
+        return self._inverse(log(probability) - slack, log1p(-probability))
+
+    def isf(self, probability: Expr) -> Expr:
+        return self._inverse(log1p(-probability), log(probability))
+
+    def mean(self) -> Expr:
+        return self._origin + self._law.expectation(self._p)
+
+    def central_moment(self, order: int) -> Expr:
+        return as_expr(self._law.central_moment(order, self._p))
+
+    def var(self) -> Expr:
+        return self.central_moment(2)
+
+    def sd(self) -> Expr:
+        return sqrt(self.var())
+
+    def median(self) -> Expr:
+        return self.quantile(as_expr(0.5))
+
+    def mode(self) -> Expr:
+        return self._origin + self._law.peak(self._p)
+
+
+OF_A_VALUE = ("pdf", "logpdf", "cdf", "logcdf", "sf", "logsf", "hazard")
+OF_A_PROBABILITY = ("quantile", "isf")
+SUMMARIES = ("mean", "var", "sd", "median", "mode")
+
+
+def _count_quantile(structure: Structure) -> Any:
+    """A primitive, of log(p) and the standard arguments, that searches the cdf."""
+    x, slots = symbol("x"), {slot.name: symbol(f"slot {slot.name}") for slot in structure.law.slots}
+    functions = Functions(structure, Arguments(**slots))
+    logcdf = compile_values([functions.logcdf(x)], [x, *slots.values()], [x])
+    outline = compile_values([*functions.support, functions.mean()], list(slots.values()))
+
+    def excess(count: Lane, log_below: Lane, *values: Lane) -> Lane:
+        return logcdf(count, *values)[0] - log_below * (1 + 1e-13)
+
+    def numeric(log_below: Lane, *values: Lane) -> Lane:
+        from ..numerics.roots import first_crossing
+
+        lower, upper, mean = outline(*values)
+        return first_crossing(excess, lower, upper, (log_below, *values), discrete=True, guess=np.floor(mean))
+
+    return primitive("count_quantile", numeric=numeric)

@@ -1,0 +1,91 @@
+"""What a family declares. Everything else about it is derived."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..numerics.lanes import Lane
+from ..numerics.sketch import Sketch
+from ..symbolic.elementary import INFINITY
+from ..symbolic.primitive import Expr
+from .slots import Arguments, Form, Slot
+
+Start = dict[str, Lane]
+
+
+class Law:
+    """The mathematics of a family.
+
+    Formulas take the standard arguments as expressions in ``p``, and need only hold inside the support.
+    """
+
+    slots: tuple[Slot, ...]
+    forms: ClassVar[tuple[Form, ...]] = ()
+    discrete: bool = False
+    sharp: ClassVar[tuple[bool, bool]] = (False, False)
+    """Whether the density stays positive and finite up to the lower, and the upper, end of the support."""
+    anchors: ClassVar[Mapping[str, tuple[str, int]]] = {}
+    """A positive argument, and the power of another by which it is divided to make the two uncorrelated."""
+    guided: ClassVar[bool] = True
+    """Whether `start` gives rough estimates. Without them a fit searches."""
+    zero_advice: ClassVar[str] = "If it is below a limit of detection, give it as left-censored."
+
+    def support(self, p: Arguments) -> tuple[Expr, Expr]:
+        return -INFINITY, INFINITY
+
+    def log_density(self, x: Expr, p: Arguments) -> Expr:
+        raise NotImplementedError
+
+    def log_below(self, x: Expr, p: Arguments) -> Expr:
+        """log P(X <= x)."""
+        raise NotImplementedError
+
+    def log_above(self, x: Expr, p: Arguments) -> Expr:
+        """log P(X > x)."""
+        raise NotImplementedError
+
+    def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr | None:
+        """The quantile, given both tails' log-probabilities. A count's may be left to a search."""
+        return None
+
+    def expectation(self, p: Arguments) -> Expr:
+        raise NotImplementedError
+
+    def central_moment(self, order: int, p: Arguments) -> Expr:
+        raise NotImplementedError
+
+    def peak(self, p: Arguments) -> Expr:
+        """The mode."""
+        raise NotImplementedError
+
+    def start(self, x: Sketch, p: Arguments) -> Start:
+        """Rough estimates from values taken as exact.
+
+        ``p`` holds ``observed``, the share of them that are not right-censored, and the mean of any ``trials``.
+        """
+        raise NotImplementedError
+
+    def other_starts(self, x: Sketch) -> list[Start]:
+        """Changes to the start that are tried if it fails, or where there may be several maxima."""
+        return []
+
+    def multimodal(self, free: Collection[str], regression: bool) -> bool:
+        """Whether the likelihood in these arguments can have several regular maxima."""
+        return False
+
+    def cautions(self, p: Arguments) -> list[tuple[Expr, str]]:
+        """Expressions that are negative where the usual theory fails, each with a sentence to say so."""
+        return []
+
+    def requirements(self, p: Arguments) -> list[tuple[Expr, str]]:
+        """Expressions that must be positive, beyond the range of each argument."""
+        return []
+
+    def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
+        """Random values for numerical arguments, or None to invert the cdf."""
+        return None
+
+    def as_scipy(self, p: Arguments) -> tuple[str, dict[str, Any]] | None:
+        """The name and the arguments of the same distribution in ``scipy.stats``."""
+        return None

@@ -1,0 +1,85 @@
+"""Models from their text, such as "gev" or "Weibull(shape=2)". The text is parsed, never evaluated."""
+
+import ast
+import math
+import re
+import warnings
+from functools import lru_cache
+from typing import Any
+
+from ..errors import ModelError, choices, quoted
+from .density import Density
+from .families import FAMILIES
+from .model import Model
+
+LONGEST = 10_000
+
+ModelLike = Model | type[Model] | str
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+_KINDS: dict[str, type[Model]] = {_folded(kind.__name__): kind for kind in (*FAMILIES, Density)}
+
+
+def as_model(model: ModelLike) -> Model:
+    if isinstance(model, str):
+        return _read(model)
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, type) and issubclass(model, Model):
+        return model()
+    raise ModelError(
+        f'The model comes first, as th.Weibull() or "weibull", but this is a {type(model).__name__}.'
+    )
+
+
+@lru_cache(maxsize=256)
+def _read(text: str) -> Model:
+    if len(text) > LONGEST:
+        raise ModelError(f"The model's text has {len(text):,} characters, and the limit is {LONGEST:,}.")
+    name, bracket, rest = text.strip().removeprefix("th.").partition("(")
+    if _folded(name) not in _KINDS:
+        known = [kind.__name__ for kind in _KINDS.values()]
+        raise ModelError(f"There is no family {quoted(name.strip())}. {choices(name, known)}")
+    kind = _KINDS[_folded(name)]
+    if not bracket:
+        return kind()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # The parameter lambda is ordinary here, though Python keeps the word.
+            source = re.sub(r"(?<=[(,\s])lambda(?=\s*=)", "lambda_keyword_", f"family({rest}")
+            call = ast.parse(source, mode="eval").body
+        later: dict[str, Any] = {}
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr == "at":
+            if call.args:
+                raise ValueError
+            later, call = _keywords(call), call.func.value
+        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
+            raise ValueError
+        positional, keywords = [_literal(node) for node in call.args], _keywords(call)
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise ModelError(
+            f"The model {quoted(text)} cannot be read. Give each argument once, as a number or an expression "
+            "in quotes: GEV(loc='a + b*year', shape=0.1, covariates=['year'])."
+        ) from None
+    model = kind(*positional, **keywords)
+    return model.at(**later) if later else model
+
+
+def _keywords(call: ast.Call) -> dict[str, Any]:
+    keywords = {(k.arg or "").removesuffix("_keyword_"): _literal(k.value) for k in call.keywords}
+    if len(keywords) < len(call.keywords) or "" in keywords or "self" in keywords:
+        raise ValueError
+    return keywords
+
+
+class _Infinity(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(math.inf) if node.id == "inf" else node
+
+
+def _literal(node: ast.expr) -> Any:
+    return ast.literal_eval(_Infinity().visit(node))
