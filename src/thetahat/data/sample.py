@@ -1,0 +1,109 @@
+"""The data of a fit: flat columns of equal length, and what is wrong with any of their rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import DataError
+from ..numerics.lanes import Array, Lane
+from .columns import place
+from .groups import Groups
+
+Mask = NDArray[np.bool_]
+
+_LARGEST_COPIED = 100_000
+
+
+@dataclass
+class Sample:
+    """Each row's value lies in the closed range from ``low`` to ``high``."""
+
+    low: Array
+    high: Array
+    """The same array as ``low`` if every value is exact."""
+    labels: dict[str, str]
+    """What a message calls each keyword's column."""
+    counts: Array | None = None
+    window: tuple[Lane, Lane] | None = None
+    """The limits of truncation: numbers, or one for each row."""
+    covariates: dict[str, Array] = field(default_factory=dict)
+    groups: Groups | None = None
+    layout: tuple[tuple[int, ...], int] | None = None
+    """For the slices of an array, its shape and the axis along which they run."""
+    library: str | None = None
+    extent: tuple[Lane, Lane] | None = None
+    """The least and the greatest value, if all are exact and finite."""
+    unused: Mask | None = None
+    dropped: int = 0
+    faults: dict[int, str] = field(default_factory=dict)
+    """Why each group with bad data has no answer."""
+    borrowed: bool = False
+    """Whether a column may be the caller's own array."""
+
+    @property
+    def exact(self) -> bool:
+        return self.low is self.high
+
+    def owned(self) -> "Sample":
+        """A copy that no later change to the caller's arrays can reach, unless that would slow a large fit."""
+        if len(self.low) > _LARGEST_COPIED:
+            self.borrowed = True
+            return self
+        return self.mapped(np.ndarray.copy)
+
+    def leave_out(self, rows: Mask) -> None:
+        self.unused = rows if self.unused is None else self.unused | rows
+
+    def refuse(
+        self, rows: Mask, keyword: str, rule: str, found: Array | Callable[[int], str], remedy: str
+    ) -> None:
+        """Rows that break a rule are an error in one sample. Among groups, they fail only their own."""
+        if self.unused is not None:
+            rows = rows & ~self.unused
+        if not rows.any():
+            return
+        bad, label = np.flatnonzero(rows), self.labels.get(keyword, keyword)
+
+        def message(row: int, others: int) -> tuple[str, str]:
+            where = self._place(row, label)
+            value = found(row) if callable(found) else f"{found[row]:.15g}"
+            more = f" (and {others:,} more row{'s' * (others > 1)})" if others else ""
+            return f"{rule}, but {where} is {value}{more}. {remedy}", where
+
+        if self.groups is None:
+            text, where = message(int(bad[0]), len(bad) - 1)
+            raise DataError(text, int(bad[0]), label, where)
+        groups, first, counts = np.unique(self.groups.codes[bad], return_index=True, return_counts=True)
+        for group, row, count in zip(groups.tolist(), bad[first].tolist(), counts.tolist(), strict=True):
+            self.faults[group] = message(row, count - 1)[0]
+        failed = np.zeros(self.groups.count, bool)
+        failed[groups] = True
+        self.leave_out(failed[self.groups.codes])
+
+    def _place(self, row: int, label: str) -> str:
+        if self.layout is None:
+            return place(row, label)
+        shape, axis = self.layout
+        *others, along = np.unravel_index(row, (*shape[:axis], *shape[axis + 1 :], shape[axis]))
+        return place(int(np.ravel_multi_index((*others[:axis], along, *others[axis:]), shape)), label, shape)
+
+    def mapped(self, change: Callable[[Any], Any]) -> "Sample":
+        """The sample with a change, such as a copy or a selection of rows, made to each column."""
+
+        def each(column: Any) -> Any:
+            return change(column) if np.ndim(column) else column
+
+        low = change(self.low)
+        return replace(
+            self,
+            low=low,
+            high=low if self.exact else change(self.high),
+            counts=each(self.counts),
+            window=None if self.window is None else (each(self.window[0]), each(self.window[1])),
+            covariates={name: change(column) for name, column in self.covariates.items()},
+            groups=None if self.groups is None else replace(self.groups, codes=change(self.groups.codes)),
+            unused=each(self.unused),
+        )

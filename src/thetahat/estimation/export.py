@@ -1,0 +1,98 @@
+"""A result as plain data, and as a table."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .intervals import Interval
+
+if TYPE_CHECKING:
+    from .results import Result
+
+
+def _plain(values: Any) -> list[Any]:
+    """One entry for each group, of types that JSON has."""
+    array = np.ravel(values)
+    if array.dtype.kind in "mM":
+        return [str(value) for value in array]
+    return [
+        (value if math.isfinite(value) else None)
+        if isinstance(value, float)
+        else value
+        if isinstance(value, str | int)
+        else str(value)
+        for value in array.tolist()
+    ]
+
+
+def _records(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    lists = [column if isinstance(column, list) else _plain(column) for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def as_dict(result: "Result", intervals: list[Interval]) -> dict[str, Any]:
+    columns = {
+        "status": result.status,
+        "n": result.n,
+        "params": _records(result.params),
+        "se": _records(result.se),
+    }
+    columns |= {"loglik": result.loglik, "aic": result.aic, "bic": result.bic}
+    records = _records(columns)
+    for interval in intervals:
+        ends = [list(pair) for pair in zip(*map(_plain, interval.status), strict=True)]
+        numbers = {key: getattr(interval, key) for key in ("estimate", "se", "low", "high")} | {
+            "status": ends
+        }
+        common = {"level": interval.level, "method": interval.method, "side": interval.side}
+        for record, entry in zip(records, _records(numbers), strict=True):
+            record.setdefault("quantities", []).append({"of": interval.of, **entry, **common})
+    head = {"model": repr(result.model), "method": result.method}
+    notes = {"notes": all_notes(result, intervals)}
+    groups = result._task.sample.groups
+    if groups is None:
+        return head | records[0] | notes
+    keys = _records(groups.columns())
+    for group, reason in result._reasons.items():
+        records[group]["reason"] = reason
+    return (
+        head
+        | notes
+        | {"groups": [{"group": key, **record} for key, record in zip(keys, records, strict=True)]}
+    )
+
+
+def all_notes(result: "Result", intervals: list[Interval]) -> list[str]:
+    return list(dict.fromkeys([*result.notes, *(note for interval in intervals for note in interval.notes)]))
+
+
+def as_frame(result: "Result", intervals: list[Interval]) -> Any:
+    import narwhals
+
+    sample = result._task.sample
+    columns: dict[str, Any] = {}
+    if sample.groups is None and intervals:
+        columns["quantity"] = [interval.of for interval in intervals]
+        columns |= {key: [getattr(i, key) for i in intervals] for key in ("estimate", "se", "low", "high")}
+    elif sample.groups is None:
+        columns = {"quantity": list(result.params), "estimate": list(result.params.values())}
+        columns["se"] = list(result.se.values())
+    else:
+        named = [*sample.groups.columns().items()]
+        for name, value, se in zip(result.params, result.params.values(), result.se.values(), strict=True):
+            named += [] if intervals else [(name, value), (f"{name}_se", se)]
+        for i in intervals:
+            named += [
+                (i.of, i.estimate),
+                (f"{i.of}_se", i.se),
+                (f"{i.of}_low", i.low),
+                (f"{i.of}_high", i.high),
+            ]
+        named += [(name, getattr(result, name)) for name in ("loglik", "aic", "bic", "n", "status")]
+        for name, values in named:
+            while name in columns:
+                name += "_"
+            flat = np.ravel(values)
+            columns[name] = flat.tolist() if flat.dtype.kind in "OU" else flat
+    return narwhals.from_dict(columns, backend=sample.library or "polars").to_native()  # type: ignore[arg-type]

@@ -1,0 +1,123 @@
+"""The front door of estimation."""
+
+import numbers
+import warnings
+from collections.abc import Mapping
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from ..data.columns import Table
+from ..data.reading import DataKeywords, read_sample
+from ..errors import FailedGroupsWarning, ModelError, choices, quoted
+from ..likelihood.admission import check_names
+from ..models.model import Model
+from ..models.text import ModelLike, as_model
+from .estimates import Task, solve_groups, solve_sample
+from .notes import failure_summary
+from .results import Fit, GroupedFit
+
+METHODS = ("ml", "moments")
+
+
+def fit(
+    model: ModelLike,
+    x: Any = None,
+    *,
+    method: Literal["ml", "moments"] = "ml",
+    start: Mapping[str, float] | None = None,
+    **keywords: Unpack[DataKeywords],
+) -> Any:
+    """Estimate a model's free parameters.
+
+    Parameters
+    ----------
+    model : Model or str
+        Such as ``th.Weibull()``, ``"gev"`` or ``"Weibull(shape=2)"``.
+    x : array-like or str
+        Exact values. This and each keyword below may name a column of ``data``.
+    method : {"ml", "moments"}
+        Maximum likelihood, or the method of moments.
+    start : dict, optional
+        Where the search begins. A built-in family needs none.
+    data : table or dict
+        A pandas, polars or Arrow table, or a dict of arrays.
+    low, high : array-like
+        Instead of ``x``: each value lies in the closed range. A missing or infinite end is open.
+    right_censored, left_censored : array-like
+        Flags beside ``x``: the value is at least, or at most, ``x``.
+    counts : array-like
+        How many times each row occurred.
+    truncate : pair
+        Only values in this closed range could be seen. Each end is a number, None, or one for each row.
+    by : array-like, str or list of str
+        One fit for each group.
+    axis : int
+        One fit for each slice along this axis.
+    missing : {"raise", "drop"}
+        What to do with a row that lacks a value.
+
+    Returns
+    -------
+    Fit, or GroupedFit with ``by`` or ``axis``.
+
+    Raises
+    ------
+    DataError, ModelError, NoMaximumError, NotIdentifiedError, ConvergenceError
+        A group with no answer holds NaN instead, and one `FailedGroupsWarning` counts such groups.
+
+    Examples
+    --------
+    >>> import thetahat as th
+    >>> result = th.fit("exponential", [2.0, 3.0, 7.0, 8.0], right_censored=[0, 0, 0, 1])
+    >>> round(result.params["rate"], 9)
+    0.15
+    """
+    model = as_model(model)
+    _check_request(model, method, start)
+    table = Table(keywords.get("data"))
+    if table.names:
+        check_names(model, table.names)
+    with np.errstate(all="ignore"):
+        sample = read_sample(x, keywords, table, model.covariates)
+        if method == "moments" and (not sample.exact or sample.window is not None or model.covariates):
+            raise ModelError(
+                'The method of moments needs exact values, with no censoring, truncation or covariates. Use method="ml".'
+            )
+        task = Task(model, sample.owned(), method, dict(start) if start else None)
+        if sample.groups is None:
+            return Fit(task, *solve_sample(task), {})
+        estimates, solutions, reasons = solve_groups(task)
+    if reasons:
+        first = min(reasons)
+        message = f"{failure_summary(estimates)} The first is {sample.groups.label(first)}: {reasons[first]}"
+        warnings.warn(message, FailedGroupsWarning, stacklevel=2)
+    return GroupedFit(task, estimates, solutions, reasons)
+
+
+def _check_request(model: Model, method: str, start: Mapping[str, float] | None) -> None:
+    if method not in METHODS:
+        raise ModelError(f"There is no method {quoted(method)}. {choices(str(method), METHODS)}")
+    if not model.parameters:
+        raise ModelError(f"{model} has nothing to estimate. Leave an argument out, or use its logpdf().")
+    for name, value in model.params.items():
+        if np.ndim(value):
+            raise ModelError(
+                f"{name} is an array, and a fit needs a number. Give what varies by row as a covariate."
+            )
+    if start is not None and not isinstance(start, Mapping):
+        raise ModelError('start= maps parameters to values, as in start={"shape": 2}.')
+    for name, value in (start or {}).items():
+        if name not in model.parameters:
+            raise ModelError(
+                f"start= names {quoted(name)}, which is not free. {choices(str(name), model.parameters)}"
+            )
+        if not isinstance(value, numbers.Real):
+            raise ModelError(f"The start of {name} must be a number, but it is {quoted(value)}.")
+        model.at(**{name: value})
+    for name in model.periodic:
+        if name not in (start or ()):
+            raise ModelError(
+                f"{quoted(name)} is inside a periodic function, so the likelihood has many maxima. "
+                f"Say which one with start={{{name!r}: ...}}."
+            )

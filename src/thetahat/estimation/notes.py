@@ -1,0 +1,90 @@
+"""The sentences that qualify a fit or an interval."""
+
+import numpy as np
+
+from ..likelihood.chart import chart_of
+from ..symbolic.source import compile_values
+from .diagnosis import STATUSES, joined
+from .estimates import Estimates, Task
+from .verdict import Outcome
+
+FEW_EVENTS = 30
+
+
+def _among(flags: np.ndarray, sentence: str) -> list[str]:
+    """A sentence about one sample, or about however many groups it is true of."""
+    count = int(np.sum(flags))
+    if not count or not np.ndim(flags):
+        return [sentence] * count
+    return [f"In {count:,} group{'s' * (count > 1)}: {sentence}"]
+
+
+def fit_notes(task: Task, estimates: Estimates) -> list[str]:
+    model, sample = task.model, task.sample
+    chart, notes = chart_of(model), []
+    limited = estimates.outcome == Outcome.BOUNDARY
+    for i, name in enumerate(model.parameters):
+        pinned, value = limited & (estimates.sides[i] != 0), estimates.params[i]
+        rest = "so it has no standard error, and its interval is one-sided."
+        notes += _among(
+            pinned & estimates.edges[i], f"{name} is where the support ends at the most extreme value, {rest}"
+        )
+        family = next((slot.limit for slot in chart.homes[i] if slot.limit), None)
+        infinite = pinned & np.isinf(value)
+        limit = f"{name} is infinite" + (f", which is the {family} distribution" if family else "")
+        notes += _among(infinite, f"{limit}, {rest}")
+        notes += _among(
+            pinned & ~infinite & ~estimates.edges[i], f"{name} is at the end of its range, {rest}"
+        )
+    notes += _among(
+        estimates.outcome == Outcome.OUT_OF_RANGE,
+        'The moments give parameters that are out of range, or under which some values are impossible. Use method="ml".',
+    )
+    if task.method == "ml":
+        notes += _cautions(task, estimates)
+        if chart.nonlinear:
+            notes.append(
+                "The model is not linear in its parameters, so this maximum is local: there may be a higher one."
+            )
+    else:
+        notes += _among(
+            (estimates.outcome == Outcome.OK) & ~np.isfinite(estimates.cov).all(axis=(0, 1)),
+            "The fitted tail is too heavy for these estimates to have standard errors.",
+        )
+    if sample.window is not None:
+        notes.append("The data are truncated. Quantities and the distribution describe the whole population.")
+    if sample.dropped:
+        notes.append(
+            f"{sample.dropped:,} row{'s' * (sample.dropped > 1)} with a missing value {'were' if sample.dropped > 1 else 'was'} dropped."
+        )
+    return notes
+
+
+def _cautions(task: Task, estimates: Estimates) -> list[str]:
+    model, structure = task.model, task.model.structure
+    inputs = [structure.symbols[name] for name in (*model.parameters, *model.params)]
+    notes = []
+    for i, (test, sentence) in enumerate(model.cautions(structure.standard())):
+        if test.free_symbols <= set(inputs):
+            compute = structure.keep(("caution", i), lambda test=test: compile_values([test], inputs))  # type: ignore[misc]
+            (margin,) = compute(*estimates.params, *model.params.values())
+            notes += _among((margin < 0) & (estimates.outcome <= Outcome.BOUNDARY), sentence)
+    return notes
+
+
+def interval_notes(task: Task, estimates: Estimates, on_edges: np.ndarray) -> list[str]:
+    answered = estimates.outcome <= Outcome.OUT_OF_RANGE
+    events = estimates.events
+    subject = f"{int(events)}" if not np.ndim(events) else f"fewer than {FEW_EVENTS}"
+    kind = "observation" if np.all(events == estimates.n) else "uncensored observation"
+    sentence = f"With {subject} {kind}{'s' * (subject != '1')}, a large-sample interval may cover less often than it says."
+    edge = "At an end of the support the cut-off is that of an exponential variable, not of a chi-square."
+    return _among(answered & (events < FEW_EVENTS), sentence) + _among(answered & (on_edges > 0), edge)
+
+
+def failure_summary(estimates: Estimates) -> str:
+    statuses, counts = np.unique(
+        np.array(STATUSES)[estimates.outcome[estimates.outcome > Outcome.OUT_OF_RANGE]], return_counts=True
+    )
+    listed = joined([f"{count:,} {status}" for status, count in zip(statuses, counts, strict=True)])
+    return f"{counts.sum():,} of {len(estimates.outcome):,} groups have no answer and hold NaN: {listed}."

@@ -1,0 +1,87 @@
+"""A result as a reader sees it."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..models.model import Given
+from ..tables import Page, number, rounded_together
+from .export import all_notes
+from .intervals import Interval
+
+if TYPE_CHECKING:
+    from .results import Result
+
+_ESTIMATORS = {"ml": "maximum likelihood", "moments": "the method of moments"}
+_METHODS = {"profile": "profile likelihood", "wald": "Wald"}
+_SHOWN_GROUPS = 10
+
+
+def _heading(interval: Interval) -> str:
+    kind = "interval" if interval.side == "both" else f"{interval.side} limit"
+    return f"{100 * interval.level:.10g}% {kind}"
+
+
+def _cells(value: float, se: float, *ends: float) -> list[str]:
+    shown, error, *limits = rounded_together(value, se, *ends)
+    return [shown, error, *([f"({limits[0]}, {limits[1]})"] if limits else [])]
+
+
+def describe_interval(interval: Interval) -> str:
+    head = f"{interval.of}: {_heading(interval)} ({_METHODS[interval.method]})"
+    if np.ndim(interval.low):
+        ends = (np.array2string(end, precision=5, threshold=8) for end in interval)
+        return "\n".join(
+            [
+                head,
+                *(f"{name} {end}" for name, end in zip(("low ", "high"), ends, strict=True)),
+                *interval.notes,
+            ]
+        )
+    value, _, ends_text = _cells(interval.estimate, interval.se, *interval)
+    return "\n".join([f"{head} {ends_text}, estimate {value}", *interval.notes])
+
+
+def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
+    """Without intervals it is a glance at the first groups; with them it is complete."""
+    sample, notes = result._task.sample, all_notes(result, intervals)
+    title = f"{result.model} by {_ESTIMATORS[result.method]}"
+    header = ["", "estimate", "std. error", *([_heading(intervals[0])] if intervals else [])]
+    lines = [(i.of, i.estimate, i.se, i.low, i.high) for i in intervals]
+    numbers: list[Any] = lines or list(
+        zip(result.params, result.params.values(), result.se.values(), strict=True)
+    )
+    facts = [f"Intervals: {_METHODS[intervals[0].method]}."] if intervals else []
+    if given:
+        facts.append(
+            "Given " + ", ".join(f"{name} = {number(float(v), 12)}" for name, v in given.items()) + "."
+        )  # type: ignore[arg-type]
+    if any("failed" in np.ravel(status) for i in intervals for status in i.status) and not result._reasons:
+        notes.append("A dash is a number that does not exist, or that could not be found.")
+
+    if sample.groups is None:
+        censored = result.n - int(result._estimates.events)
+        title += f", n = {result.n:,}" + (f" ({censored:,} censored)" if censored else "")
+        criteria = f"Log-likelihood {result.loglik:.3f}, AIC {result.aic:.3f}, BIC {result.bic:.3f}."
+        return Page(
+            title, header, [[name, *_cells(*rest)] for name, *rest in numbers], 1, [criteria, *facts], notes
+        )
+
+    keys, count = sample.groups.columns(), sample.groups.count
+    shown = count if intervals else min(count, _SHOWN_GROUPS)
+    flat = [(name, *map(np.ravel, rest)) for name, *rest in numbers]
+    n, status, rows = np.ravel(result.n), np.ravel(result.status), []
+    for group in range(shown):
+        label = [*(str(values[group]) for values in keys.values()), str(status[group]), f"{n[group]:,}"]
+        if group in result._reasons:
+            rows.append([*label, *[""] * len(header)])
+            notes.append(f"{sample.groups.label(group)}: {result._reasons[group]}")
+            continue
+        for i, (name, *rest) in enumerate(flat):
+            rows.append(
+                [*([""] * len(label) if i else label), name, *_cells(*(column[group] for column in rest))]
+            )
+    if shown < count:
+        facts.append(f"The first {shown} groups are shown; to_frame() and report() have them all.")
+    title += f", {count:,} group{'s' * (count > 1)}"
+    return Page(title, [*keys, "status", "n", *header], rows, len(keys) + 3, facts, notes)

@@ -1,0 +1,335 @@
+"""What a fit returns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from ..errors import ConvergenceError, ModelError, quoted
+from ..models.model import Given, Model
+from ..numerics.lanes import Lane
+from .diagnosis import STATUSES
+from .estimates import Estimates, Task, solve_groups, solve_sample
+from .intervals import END_STATUSES, Estimate, Interval, check_request, gathered, interval_in
+from .maximum import Solution
+from .notes import failure_summary, fit_notes, interval_notes
+from .profile import End
+from .quantities import Target
+from .verdict import Outcome
+
+Names = str | Iterable[str] | None
+
+
+class Result:
+    """What `Fit` and `GroupedFit` share. With groups, each number is an array over them."""
+
+    _task: Task
+    _estimates: Estimates
+    _reasons: dict[int, str]
+    _count: int | None = None
+
+    def __init__(
+        self, task: Task, estimates: Estimates, solutions: list[Solution] | None, reasons: dict[int, str]
+    ) -> None:
+        self.__dict__.update(_task=task, _estimates=estimates, _reasons=reasons)
+        if solutions is not None:
+            self.__dict__["_solutions"] = solutions
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A result cannot be changed.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .storage import restore, stored
+
+        return restore, (stored(self._task, self._estimates, self._reasons),)
+
+    @cached_property
+    def _solutions(self) -> list[Solution]:
+        """A result that was stored is solved again when an interval first needs its likelihood."""
+        with np.errstate(all="ignore"):
+            return (solve_sample if self._count is None else solve_groups)(self._task)[1]
+
+    def _shaped(self, values: Lane) -> Any:
+        raise NotImplementedError
+
+    def _named(self, rows: Iterable[Lane]) -> Mapping[str, Any]:
+        return MappingProxyType(dict(zip(self.model.parameters, map(self._shaped, rows), strict=True)))
+
+    def _words(self, words: Sequence[str], codes: Lane) -> Any:
+        return self._shaped(np.array(words)[np.asarray(codes, int)])
+
+    @property
+    def model(self) -> Model:
+        return self._task.model
+
+    @property
+    def method(self) -> str:
+        return self._task.method
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The estimates, by name."""
+        return dict(self._named(self._estimates.params))
+
+    @property
+    def se(self) -> dict[str, Any]:
+        """Standard errors, from the observed information. NaN for a parameter at a limit."""
+        cov = self._estimates.cov
+        with np.errstate(invalid="ignore"):
+            return dict(self._named(np.sqrt(cov.diagonal().T)))
+
+    @property
+    def loglik(self) -> Any:
+        return self._shaped(self._estimates.loglik)
+
+    @property
+    def n(self) -> Any:
+        """The number of observations: the sum of ``counts=``, censored ones included."""
+        return self._shaped(np.asarray(self._estimates.n).astype(np.int64))
+
+    @property
+    def aic(self) -> Any:
+        return self._shaped(2 * len(self.model.parameters) - 2 * self._estimates.loglik)
+
+    @property
+    def bic(self) -> Any:
+        penalty = len(self.model.parameters) * np.log(np.maximum(self._estimates.n, 1))
+        return self._shaped(penalty - 2 * self._estimates.loglik)
+
+    @property
+    def status(self) -> Any:
+        """One of "ok", "boundary" and "out_of_range"; for a group, also why it has no answer."""
+        return self._words(STATUSES, self._estimates.outcome)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that a reader of the estimates should see."""
+        failures = [failure_summary(self._estimates)] if self._reasons else []
+        return failures + fit_notes(self._task, self._estimates)
+
+    @property
+    def distribution(self) -> Model:
+        """The model at the estimates. After ``truncate=`` it is that of the whole population."""
+        out_of_range = self._estimates.outcome == Outcome.OUT_OF_RANGE
+        try:
+            return self.model.at(**self.params)
+        except ModelError:
+            if self._count is None or not np.any(out_of_range):
+                raise
+            return self.model.at(**self._named(np.where(out_of_range, np.nan, self._estimates.params)))
+
+    def _defined(self, target: Target, value: Lane) -> None:
+        if self._count is None and value != value:
+            raise ModelError(
+                f"{quoted(target.text)} is not defined at the estimates. A probability must be between 0 and "
+                "1, a moment must exist, and given= must keep each argument in its range."
+            )
+
+    def estimate(self, of: str, *, given: Given = None) -> Estimate:
+        """Any quantity at the estimates, with its standard error.
+
+        Examples
+        --------
+        >>> import thetahat as th
+        >>> value, se = th.fit("poisson", [3, 5, 4, 4]).estimate("2*rate")
+        >>> round(value, 9), round(se, 9)
+        (8.0, 2.0)
+        """
+        target = Target(self.model, of, given)
+        value, se, _ = gathered(self._solutions, self._count, target.estimate, (np.nan, np.nan, 0))
+        self._defined(target, value)
+        return Estimate(self._shaped(value), self._shaped(se))
+
+    def interval(
+        self,
+        of: str | None = None,
+        *,
+        level: float = 0.95,
+        method: str | None = None,
+        side: str = "both",
+        given: Given = None,
+    ) -> Interval:
+        """A confidence interval for any quantity.
+
+        Parameters
+        ----------
+        of : str
+            An expression in the parameters and the model's functions. May be left out with one parameter.
+        method : {"profile", "wald"}
+            By default the profile likelihood, or Wald's for the method of moments.
+        side : {"both", "lower", "upper"}
+            "lower" gives a lower limit alone, and leaves the upper end open.
+        given : dict
+            The values of the covariates that the quantity depends on.
+
+        Examples
+        --------
+        >>> import thetahat as th
+        >>> low, high = th.fit("poisson", [3, 5, 4, 4]).interval("sf(7)", level=0.9)
+        >>> round(low, 4), round(high, 4)
+        (0.005, 0.2394)
+        """
+        if of is None:
+            if len(self.model.parameters) > 1:
+                raise ModelError(f"Say which quantity, as in interval({self.model.parameters[0]!r}).")
+            of = (
+                f"`{self.model.parameters[0]}`"
+                if not self.model.parameters[0].isidentifier()
+                else self.model.parameters[0]
+            )
+        interval = self._interval(of, level, method, side, given)
+        if self._count is None and "failed" in interval.status:
+            if interval.method == "wald":
+                remedy = 'Use method="profile".' if self.method == "ml" else 'Fit with method="ml".'
+                raise ModelError(
+                    f"{quoted(of)} has no standard error here, and so no Wald interval. {remedy}"
+                )
+            if Target(self.model, of, given).quantity.stepped:
+                raise ModelError(
+                    f"{quoted(of)} moves in whole steps, so it has no profile interval. Ask for a probability "
+                    'instead, such as "sf(5)".'
+                )
+            raise ConvergenceError(
+                f"The profile of {quoted(of)} could not be followed to the "
+                f"{'lower' if interval.status[0] == 'failed' else 'upper'} end of its interval. Try a lower "
+                "level, the other side alone with side=, or fix a poorly known parameter."
+            )
+        return interval
+
+    def _interval(self, of: str, level: float, method: str | None, side: str, given: Given) -> Interval:
+        method = method or ("profile" if self.method == "ml" else "wald")
+        side = "both" if side == "two-sided" else side
+        check_request(level, method, side)
+        if method == "profile" and self.method != "ml":
+            raise ModelError('A profile interval needs a fit by maximum likelihood. Use method="wald".')
+        target, failed = Target(self.model, of, given), float(End.FAILED)
+        value, se, low, high, *ends, edges = gathered(
+            self._solutions,
+            self._count,
+            lambda solution: interval_in(solution, target, float(level), method, side),
+            (np.nan, np.nan, np.nan, np.nan, failed, failed, 0),
+        )
+        self._defined(target, value)
+        notes = interval_notes(self._task, self._estimates, np.asarray(edges) * (method == "profile"))
+        status = self._words(END_STATUSES, ends[0]), self._words(END_STATUSES, ends[1])
+        low, high, value, se = map(self._shaped, (low, high, value, se))
+        return Interval(low, high, of, value, se, float(level), method, side, status, tuple(notes))
+
+    def _intervals(
+        self, of: Names, level: float, method: str | None, side: str, given: Given
+    ) -> list[Interval]:
+        """Those of every parameter, and then of the quantities."""
+        names = [name if name.isidentifier() else f"`{name}`" for name in self.model.parameters]
+        texts = dict.fromkeys([*names, *([of] if isinstance(of, str) else of or ())])
+        return [self._interval(text, level, method, side, given) for text in texts]
+
+    def report(
+        self,
+        of: Names = None,
+        *,
+        level: float = 0.95,
+        method: str | None = None,
+        side: str = "both",
+        given: Given = None,
+    ) -> str:
+        """The fit as text, with intervals for the parameters and for the quantities in ``of``."""
+        from .report import describe
+
+        return str(describe(self, self._intervals(of, level, method, side, given), given))
+
+    def to_dict(
+        self,
+        of: Names = None,
+        *,
+        level: float = 0.95,
+        method: str | None = None,
+        side: str = "both",
+        given: Given = None,
+    ) -> dict[str, Any]:
+        """The fit as plain data for JSON, with None for what is not finite. ``of`` adds intervals."""
+        from .export import as_dict
+
+        return as_dict(self, [] if of is None else self._intervals(of, level, method, side, given))
+
+    def to_frame(
+        self,
+        of: Names = None,
+        *,
+        level: float = 0.95,
+        method: str | None = None,
+        side: str = "both",
+        given: Given = None,
+    ) -> Any:
+        """A table of the input's kind, else polars: a row for each parameter, or for each group.
+
+        ``of`` adds quantities, and intervals for them and the parameters; ``of=[]`` the intervals alone.
+        """
+        from .export import as_frame
+
+        return as_frame(self, [] if of is None else self._intervals(of, level, method, side, given))
+
+    def _summary(self) -> Any:
+        from .report import describe
+
+        return describe(
+            self, self._intervals(None, 0.95, None, "both", None) if self._count is None else [], None
+        )
+
+    def __repr__(self) -> str:
+        return str(self._summary())
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()  # type: ignore[no-any-return]
+
+
+class Fit(Result):
+    """The estimates from one sample."""
+
+    def _shaped(self, values: Lane) -> Any:
+        return values.item() if hasattr(values, "item") else values
+
+    @property
+    def cov(self) -> Any:
+        """The covariance of the estimates, ``(p, p)``, in the order of ``model.parameters``."""
+        return self._estimates.cov.copy()
+
+
+class GroupedFit(Result):
+    """The estimates from each group of ``by=``, or each slice of ``axis=``. A failed group holds NaN."""
+
+    @property
+    def _count(self) -> int:  # type: ignore[override]
+        return len(self._estimates.outcome)
+
+    @property
+    def _groups(self) -> Any:
+        return self._task.sample.groups
+
+    def _shaped(self, values: Lane) -> Any:
+        return np.array(values).reshape(self._groups.shape)
+
+    @property
+    def cov(self) -> Any:
+        """The covariances, ``(groups, p, p)``."""
+        cov = self._estimates.cov
+        return np.moveaxis(cov, -1, 0).reshape(*self._groups.shape, *cov.shape[:2]).copy()
+
+    @property
+    def groups(self) -> Any:
+        """Each group's key, or tuple of keys, by first appearance. For ``axis=``, each slice's position."""
+        columns = list(self._groups.columns().values())
+        if len(columns) == 1:
+            return columns[0].copy()
+        keys = zip(
+            *(column.tolist() if column.dtype.kind not in "mM" else column for column in columns), strict=True
+        )
+        return self._shaped(np.fromiter(keys, object, self._count))
+
+    @property
+    def reasons(self) -> Any:
+        """Why each group has no answer; empty text for those that have one."""
+        reasons = np.full(self._count, "", object)
+        reasons[list(self._reasons)] = list(self._reasons.values())
+        return self._shaped(reasons)

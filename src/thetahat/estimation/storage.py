@@ -1,0 +1,55 @@
+"""A result as a pickle stores it: its specification and its numbers, in plain containers.
+
+Stored pickles name `restore`, so it keeps its place, and reads every version that was ever written.
+"""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from ..data.groups import Groups
+from ..data.sample import Sample
+from ..errors import DataError, Error
+from .estimates import Estimates, Task, solve_groups, solve_sample
+from .results import Fit, GroupedFit, Result
+
+VERSION = 1
+
+
+def _plain(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def stored(task: Task, estimates: Estimates, reasons: dict[int, str]) -> dict[str, Any]:
+    sample = task.sample
+    if sample.borrowed and not _reproduces(task, estimates):
+        raise DataError("The array of this fit has changed since it was made. Fit again, to a copy.")
+    data = _plain(sample) | {
+        "groups": None if sample.groups is None else _plain(sample.groups),
+        "borrowed": False,
+    }
+    data["high"] = None if sample.exact else sample.high
+    outcome = np.asarray(estimates.outcome, int)[()]
+    numbers = estimates._replace(outcome=outcome)._asdict()
+    return {"version": VERSION, **task._asdict(), "sample": data, "estimates": numbers, "reasons": reasons}
+
+
+def _reproduces(task: Task, estimates: Estimates) -> bool:
+    try:
+        with np.errstate(all="ignore"):
+            again = (solve_sample if task.sample.groups is None else solve_groups)(task)[0]
+    except Error:
+        return False
+    return np.array_equal(again.loglik, estimates.loglik, equal_nan=True)
+
+
+def restore(state: dict[str, Any]) -> Result:
+    if state["version"] > VERSION:
+        raise DataError("This result was stored by a later release of thetahat. Upgrade to open it.")
+    data = dict(state["sample"])
+    data["high"] = data["low"] if data["high"] is None else data["high"]
+    data["groups"] = None if data["groups"] is None else Groups(**data["groups"])
+    task = Task(state["model"], Sample(**data), state["method"], state["start"])
+    kind = Fit if data["groups"] is None else GroupedFit
+    return kind(task, Estimates(**state["estimates"]), None, state["reasons"])

@@ -1,0 +1,120 @@
+"""The checks that need both the model and the data, and the rows that remain after them."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data.reading import describe
+from ..data.sample import Sample
+from ..errors import DataError, ModelError, quoted
+from ..models.functions import Functions
+from ..models.model import Model
+from ..models.structure import Structure
+from ..numerics.lanes import Lane
+from ..symbolic.elementary import INFINITY
+from ..symbolic.primitive import symbols_in
+from ..symbolic.source import compile_values
+
+_LARGEST, _SMALLEST = 1e140, 1e-140
+"""Squares of the data must be representable."""
+
+
+def check_names(model: Model, columns: list[str]) -> None:
+    """A parameter named like a column is nearly always a covariate that was not declared."""
+    folded = {name.strip().casefold(): name for name in columns}
+    for name in model.parameters:
+        if name in model.structure.written and name.casefold() in folded:
+            column = folded[name.casefold()]
+            spelling = "" if column == name else f"spell it {quoted(column)} and "
+            raise ModelError(
+                f"{quoted(name)} is a parameter of the model, but the data have a column {quoted(column)}. "
+                f"If you mean the column, {spelling}add covariates=[{column!r}]; if not, rename the parameter."
+            )
+
+
+def _known_parts(structure: Structure) -> tuple[Any, ...]:
+    """What the data settle without the free parameters: ends of the support, and arguments in covariates."""
+    free = {structure.symbols[name] for name in structure.parameters}
+    columns = [structure.symbols[name] for name in structure.covariates]
+    ends = Functions(structure, structure.standard()).support
+    known = [
+        far if symbols_in(end) & free else end for end, far in zip(ends, (-INFINITY, INFINITY), strict=True)
+    ]
+    inside = {slot: symbols_in(structure.expressions[slot.name]) for slot in structure.slots}
+    slots = [slot for slot, names in inside.items() if names & set(columns) and not names & free]
+    inputs = [*(structure.symbols[name] for name in structure.fixed), *columns]
+    return slots, compile_values([*known, *(structure.expressions[slot.name] for slot in slots)], inputs)
+
+
+def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
+    """The usable rows, and the ends of the support that are known: numbers, or one for each row."""
+    structure = model.structure
+    slots, compute = structure.keep("known parts", lambda: _known_parts(structure))
+    lower, upper, *values = compute(*model.params.values(), *sample.covariates.values())
+    for slot, value in zip(slots, values, strict=True):
+        column = next(name for name in structure.trees[slot.name].labels("name") if name in model.covariates)
+        rule = f"{model.family} needs {slot.name} to be {slot.requirement}"
+        sample.refuse(
+            ~slot.allows(value), f"covariate {column}", rule, sample.covariates[column], "Correct it."
+        )
+    extent = sample.extent
+    inside = extent is not None and not sample.covariates and lower < extent[0] and extent[1] < upper
+    if not inside:
+        _check_support(model, sample, lower, upper)
+    if model.discrete:
+        rule, remedy = f"{model.family} needs whole numbers", "Correct it, or choose a continuous family."
+        fractional = sample.low != np.floor(sample.low)
+        if not sample.exact:
+            fractional |= sample.high != np.floor(sample.high)
+        sample.refuse(fractional, "x", rule, lambda row: describe(sample, row), remedy)
+    elif sample.window is not None and np.any(closed := sample.window[0] == sample.window[1]):
+        rule, remedy = "The limits of truncate= must differ", "Widen them, or leave such rows out."
+        sample.refuse(closed, "x", rule, lambda _: "the only value that they allow", remedy)
+    if extent is None or not _SMALLEST < max(-extent[0], extent[1]) < _LARGEST or sample.groups is not None:
+        _check_size(sample)
+
+    if sample.unused is None:
+        return sample, (lower, upper)
+    kept = np.flatnonzero(~sample.unused)
+    if not len(kept) and sample.groups is None:
+        raise DataError(
+            "There are no data: every row is missing or has a count of 0. Give at least one value."
+        )
+    rows = sample.mapped(lambda column: column[kept])
+    return rows, (lower[kept] if np.ndim(lower) else lower, upper[kept] if np.ndim(upper) else upper)
+
+
+def _check_support(model: Model, sample: Sample, lower: Lane, upper: Lane) -> None:
+    exact = sample.low == sample.high
+    for end, beyond, touching, closed, words in (
+        (lower, sample.high < lower, sample.high == lower, model.sharp[0], ("at least", "above")),
+        (upper, sample.low > upper, sample.low == upper, model.sharp[1], ("at most", "below")),
+    ):
+        closed = closed or model.discrete
+        if not model.discrete:
+            beyond = beyond | (touching & ~(exact & closed))
+        if not beyond.any():
+            continue
+        limit = "the end of its support in that row" if np.ndim(end) else f"{end:.15g}"
+        remedy = "Correct it, or choose a family that allows it."
+        if model.structure.trials is not None and end is upper:
+            limit, remedy = "the number of trials", "Correct it, or trials=."
+        elif (touching & exact)[beyond.argmax()]:
+            remedy = model.zero_advice
+        elif model.structure.threshold is not None:
+            remedy = "Keep only the values past the threshold, or lower loc=."
+        rule = f"{model.family} needs values {'of ' * closed}{words[not closed]} {limit}"
+        sample.refuse(beyond, "x", rule, lambda row: describe(sample, row), remedy)
+
+
+def _check_size(sample: Sample) -> None:
+    sizes = [np.abs(end) for end in ((sample.low,) if sample.exact else (sample.low, sample.high))]
+    huge = np.logical_or.reduce([(size > _LARGEST) & (size < np.inf) for size in sizes])
+    rule, remedy = "The data must be of a size between 1e-140 and 1e140", "Change their unit."
+    sample.refuse(huge, "x", rule, lambda row: describe(sample, row), remedy)
+    tiny = (sizes[0] > 0) & (sizes[0] < _SMALLEST)
+    if tiny.any():
+        # Tiny values beside ordinary ones do no harm, and a gamma of small shape makes them.
+        codes = np.zeros(len(tiny), np.intp) if sample.groups is None else sample.groups.codes
+        ordinary = np.bincount(codes, (sizes[0] >= _SMALLEST) & (sizes[0] < np.inf)) > 0
+        sample.refuse(tiny & ~ordinary[codes], "x", rule, lambda row: describe(sample, row), remedy)

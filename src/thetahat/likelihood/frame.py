@@ -1,0 +1,141 @@
+"""A chart laid over the data of a batch: its constants, the bounds on each coordinate, and their units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.model import Model
+from ..numerics.lanes import Lane, choose, larger, smaller, some
+from ..numerics.newton import Region
+from ..numerics.sketch import Sketch
+from ..symbolic.sums import WEIGHT
+from .batches import Batch, thinned
+from .chart import Chart, Predictor
+from .terms import ABOVE, BELOW, EXACT, HIGH, X
+from .transforms import IDENTITY
+
+_SURVEYED = 2048
+_COLLINEAR = 1e-13
+REGULAR_MARGIN = 1e-3
+
+
+class Design(NamedTuple):
+    """A predictor's numbers. Each is a lane, or a column if it varies by row."""
+
+    factor: Lane
+    offset: Lane
+    columns: list[Lane]
+    squares: list[Lane]
+    """The mean square of each column."""
+
+
+_ONE = np.float64(1.0)
+_ALONE = Design(_ONE, np.float64(0.0), [_ONE], [_ONE])
+
+
+class Frame:
+    """
+    Attributes
+    ----------
+    ends : list of [lane, lane]
+        Each parameter where its coordinate is lowest, and where it is highest.
+    edges : dict
+        For a coordinate and a side (0 or 1), whether that bound is an end of the support meeting the data.
+    redundant : dict
+        For a coordinate, whether its column is a combination of others.
+    """
+
+    def __init__(self, model: Model, chart: Chart, batch: Batch, *, whole: bool = False) -> None:
+        self.model, self.chart, self.batch = model, chart, batch
+        survey = batch.survey
+        if batch.groups is None and not (whole or chart.columns):
+            survey = thinned(survey, _SURVEYED, X if any(chart.moving) else None)
+        self.sketch = Sketch(survey[X], survey.get(WEIGHT))
+        self.centre = self.sketch.mean
+        self.known = [*model.params.values(), *(survey[name] for name in chart.columns)]
+        self.constants: list[Lane] = [*model.params.values(), self.centre]
+        self.redundant: dict[int, Lane] = {}
+        self.designs = [_ALONE if p.measure is None else self._design(p) for p in chart.predictors]
+        self.ends: list[list[Lane]] = [list(transform.ends) for transform in chart.transforms]
+        self.edges: dict[tuple[int, int], Lane] = {}
+        self.irregular: list[int] = []
+        """The coordinates whose lower bound only keeps the search from an unbounded likelihood."""
+        self._bounds: list[list[Lane | None]] = [
+            [t.floor for t in chart.transforms],
+            [None] * len(chart.names),
+        ]
+        self._place_bounds()
+
+    def mean(self, column: Lane) -> Lane:
+        """The mean of a column; a lane is its own."""
+        return self.sketch.average(column) if np.ndim(column) == self.sketch.values.ndim else column
+
+    def _design(self, predictor: Predictor) -> Design:
+        assert predictor.measure is not None
+        factor, offset, *originals = predictor.measure(*self.known)
+        columns: list[Lane] = []
+        squares: list[Lane] = []
+        for j, column in enumerate(originals):
+            size = self.mean(column * column)
+            for i in range(min(j, predictor.absorbing)):
+                share = self.mean(column * columns[i]) / squares[i]
+                self.constants.append(share)
+                column = column - share * columns[i]
+            square = self.mean(column * column)
+            lost = square <= _COLLINEAR**2 * size
+            if j < predictor.absorbing and some(lost):
+                self.redundant[predictor.members[j]] = lost
+            columns.append(column)
+            squares.append(choose(lost, _ONE, square))
+        return Design(factor, offset, columns, squares)
+
+    def coordinate(self, i: int, value: Lane) -> Lane:
+        """The coordinate of a parameter that no other takes part in."""
+        centred = any(p.centred and p.members[0] == i for p in self.chart.predictors)
+        return value - self.centre if centred else self.chart.transforms[i].coordinate(value)
+
+    def _place_bounds(self) -> None:
+        chart = self.chart
+        for i, name in enumerate(chart.names):
+            for slot in chart.homes[i]:
+                if slot.regular_from > -np.inf and chart.transforms[i] is IDENTITY:
+                    floor = slot.regular_from + REGULAR_MARGIN
+                    if self.model.bounds.get(name, (-np.inf,))[0] < floor:
+                        self._bounds[0][i] = floor
+                        self.irregular.append(i)
+            for upper, bound in enumerate(self.model.bounds.get(name, ())):
+                lowest, highest = sorted(chart.transforms[i].ends)
+                if lowest < bound < highest and (upper or i not in self.irregular):
+                    # Just inside, where x log(p) is still 0 at x = 0 and a bound of p = 0.
+                    inside = bound + (-1) ** upper * max(abs(np.spacing(bound)), 1e-100)
+                    self._limit(i, bool(upper), np.float64(bound), np.float64(inside))
+        for edge in chart.edges:
+            offset, slope = edge.measure(*self.model.params.values())
+            value = (self._extreme(edge.upper) - offset) / slope
+            upper = bool(slope > 0) != edge.upper
+            side, tighter = self._limit(edge.parameter, upper, value, value)
+            self.edges[edge.parameter, side] = self.edges.get((edge.parameter, side), False) | tighter
+
+    def _limit(self, i: int, upper: bool, value: Lane, inside: Lane) -> tuple[int, Lane]:
+        """Bound a parameter. Return the coordinate's side, and where this is tighter than what was there."""
+        side = int(upper == self.chart.transforms[i].rising)
+        tighter = value < self.ends[i][side] if upper else value > self.ends[i][side]
+        before = self._bounds[side][i]
+        before = (np.inf if side else -np.inf) if before is None else before
+        self._bounds[side][i] = choose(tighter, self.coordinate(i, inside), before)
+        self.ends[i][side] = choose(tighter, value, self.ends[i][side])
+        return side, tighter
+
+    def _extreme(self, upper: bool) -> Lane:
+        """The highest value that the data certainly reach, or the lowest."""
+        extreme: Lane = np.float64(-np.inf if upper else np.inf)
+        for rows in self.batch.terms:
+            if rows.seen and upper and rows.kind != BELOW:
+                past = self.model.discrete and rows.kind != EXACT
+                extreme = larger(extreme, rows.columns[X].max(axis=0) + past)
+            elif rows.seen and not upper and rows.kind != ABOVE:
+                extreme = smaller(extreme, rows.columns.get(HIGH, rows.columns[X]).min(axis=0))
+        return extreme
+
+    def region(self, reach: list[Lane | None]) -> Region:
+        return Region(self._bounds[0], self._bounds[1], reach)

@@ -1,0 +1,129 @@
+"""The log-likelihood of a batch, with its gradient and Hessian in the chart's coordinates."""
+
+from collections.abc import Sequence
+from math import inf
+from operator import add
+
+import numpy as np
+import sympy
+
+from ..models.functions import Functions
+from ..numerics.curvature import Jet
+from ..numerics.lanes import Array, Index, Lane, is_batch, take
+from ..symbolic.derivatives import jet
+from ..symbolic.elementary import Expit, guard, is_positive
+from ..symbolic.factorize import Factoriser
+from ..symbolic.primitive import Expr, substitute, symbols_in
+from ..symbolic.sums import SumKernel, compile_sums
+from .batches import thinned, total_weight
+from .blocks import sum_rows
+from .chart import CENTRE, Chart
+from .frame import Frame
+from .terms import ABOVE, BELOW, EXACT, HIGH, X
+
+_PILOT_SHARE = 24
+_LEAST_PILOT = 4096
+
+
+def log_term(chart: Chart, kind: str) -> Expr:
+    """What one row adds to the log-likelihood."""
+    structure = chart.structure
+    p = structure.standard(chart.slots)
+    functions = Functions(structure, p, (not chart.moving[0], not chart.moving[1]))
+    margins = [margin for margin, _ in structure.law.requirements(p)] if kind != EXACT else []
+    if kind == EXACT:
+        term = functions.log_density_inside(X)
+        bounded = {edge.upper for edge in chart.edges}
+        for upper, end in enumerate(functions.support):
+            if structure.law.sharp[upper] and chart.moving[upper] and upper not in bounded:
+                margins.append(end - X if upper else X - end)
+    elif kind in (ABOVE, BELOW):
+        term = functions.logsf(X) if kind == ABOVE else functions.logcdf(X)
+    else:
+        term = functions.log_between(X, HIGH)
+    # A formula need not notice that an expression has left its argument's range.
+    values = vars(p)
+    for slot in dict.fromkeys((*structure.slots, *structure.law.slots)):
+        value = values.get(slot.name)
+        transformed = any(slot in homes for homes in chart.homes)
+        if value is None or transformed or not symbols_in(value) & {*chart.variables, *chart.inner}:
+            continue
+        if slot.lower > -inf and not is_positive(value):
+            margins.append(1 / value if slot.limit else value - slot.lower)
+        if slot.upper < inf and not isinstance(value, Expit):
+            margins.append(slot.upper - value)
+    return term + sympy.Add(*map(guard, margins))
+
+
+def _derive(chart: Chart, kind: str, columns: tuple[Expr, ...]) -> SumKernel:
+    term = log_term(chart, kind)
+    separated = Factoriser(columns, chart.variables, {X: CENTRE})(substitute(term, chart.inner))
+    outputs = (
+        jet(term, chart.variables, chart.inner) if separated is None else jet(separated, chart.variables)
+    )
+    return compile_sums(outputs, chart.variables, chart.constants, columns, chart.inner)
+
+
+class _Term:
+    """One kind of row, prepared: what does not depend on the parameters is already computed."""
+
+    __slots__ = ("fixed", "kernel", "stored")
+
+    def __init__(self, frame: Frame, kind: str, columns: dict[Expr, Array]) -> None:
+        chart, names, data = frame.chart, tuple(columns), list(columns.values())
+        self.kernel: SumKernel = chart.keep((kind, names), lambda: _derive(chart, kind, names))
+        shape = data[0].shape
+        self.stored = [np.empty(shape, order="F") for _ in range(self.kernel.stored)]
+        scratch, width = self.kernel.prepare.scratch, shape[1] if len(shape) > 1 else 0
+        self.fixed = self.kernel.prepare.outer(
+            lambda rows, shared: sum_rows(rows, scratch, shared, data + self.stored, width),
+            *frame.constants,
+            total_weight(columns),
+        )
+
+    def __call__(self, point: Sequence[Lane], index: Index) -> Jet:
+        outer, scratch = self.kernel.evaluate
+        width = len(point[0]) if is_batch(point[0]) else 0
+        return outer(
+            lambda rows, shared: sum_rows(rows, scratch, shared, self.stored, width, index),
+            *point,
+            *take(self.fixed, index),
+        )
+
+
+class Objective:
+    """Call it with a point for each of any problems; ``index`` says which group's data each one uses."""
+
+    def __init__(self, terms: list[_Term], multiples: list[Lane] | None = None) -> None:
+        self._terms, self._multiples = terms, multiples
+        self.reduced = not any(term.stored for term in terms)
+        """Whether sufficient statistics have replaced the rows."""
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Objective":
+        return cls([_Term(frame, rows.kind, rows.columns) for rows in frame.batch.terms])
+
+    def pilot(self, frame: Frame) -> "Objective | None":
+        """A cheap likeness from a share of the rows, if this is one large sample."""
+        lengths = [len(term.stored[0]) if term.stored else 0 for term in self._terms]
+        if frame.batch.groups is not None or max(lengths) < 8 * _LEAST_PILOT:
+            return None
+        terms, multiples = [], []
+        for term, rows, length in zip(self._terms, frame.batch.terms, lengths, strict=True):
+            size, extremes = max(length // _PILOT_SHARE, _LEAST_PILOT), X if any(frame.chart.moving) else None
+            columns = thinned(rows.columns, size, extremes) if length else rows.columns
+            terms.append(term if columns is rows.columns else _Term(frame, rows.kind, columns))
+            multiples.append(total_weight(rows.columns) / total_weight(columns))
+        return Objective(terms, multiples)
+
+    def __call__(self, point: Sequence[Lane], index: Index = None) -> Jet:
+        total: Jet | None = None
+        for i, term in enumerate(self._terms):
+            found = term(point, index)
+            if self._multiples is not None:
+                found = [self._multiples[i] * entry for entry in found]
+            total = found if total is None else list(map(add, total, found))
+        assert total is not None
+        if is_batch(point[0]):
+            return [entry if is_batch(entry) else np.full(len(point[0]), entry) for entry in total]
+        return total

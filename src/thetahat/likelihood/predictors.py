@@ -1,0 +1,49 @@
+"""Finds the linear predictor in an argument, such as b0 + b1*z in ``hours*exp(b0 + b1*z)``."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from ..numerics.lanes import Lane
+from ..symbolic.derivatives import Differentiator
+from ..symbolic.elementary import Exp, Expit
+from ..symbolic.primitive import Expr, substitute, symbols_in
+from .transforms import LOG, LOGIT
+
+
+class Dissection(NamedTuple):
+    """An argument as factor x link(core)."""
+
+    factor: Expr
+    link: Callable[[Expr], Expr] | None
+    unlink: Callable[[Lane], Lane]
+    pure: bool
+    """Whether the link makes the core a pure number, free of the data's units."""
+    core: Expr
+    columns: dict[str, Expr] | None
+    """What multiplies each parameter, if the core is linear in them."""
+    offset: Expr
+
+
+def dissect(expression: Expr, free: Mapping[str, Expr]) -> Dissection:
+    variables = set(free.values())
+    varied = [factor for factor in sympy.Mul.make_args(expression) if symbols_in(factor) & variables]
+    outer = varied[0] if len(varied) == 1 else expression
+    factor = sympy.Mul(*(f for f in sympy.Mul.make_args(expression) if f not in varied))
+    found: tuple[Expr, Callable[[Expr], Expr] | None, Callable[[Lane], Lane], bool, Expr]
+    if isinstance(outer, Exp | Expit):
+        transform = LOG if isinstance(outer, Exp) else LOGIT
+        found = factor, transform.parameter, transform.coordinate, True, outer.args[0]
+    elif outer.is_Pow and outer.exp.is_Number and (outer.exp == -1 or not outer.exp.is_Integer):
+        power = outer.exp
+        found = factor, lambda u: u**power, lambda value: np.power(value, 1 / float(power)), False, outer.base
+    else:
+        found = sympy.S.One, None, lambda value: value, False, expression
+    core, differentiate = found[-1], Differentiator()
+    inside = symbols_in(core)
+    columns = {name: differentiate(core, variable) for name, variable in free.items() if variable in inside}
+    if symbols_in(*columns.values()) & variables:
+        return Dissection(*found, None, sympy.S.Zero)
+    return Dissection(*found, columns, substitute(core, dict.fromkeys(variables, sympy.S.Zero)))
