@@ -80,6 +80,8 @@ class Model(Specification):
         if method in ("pdf", "logpdf") and np.isnan(result).any():
             # Only at the very end of the support, where two infinite terms meet.
             result = np.where(np.isnan(result), 0.0 if method == "pdf" else -np.inf, result)
+        if method == "hazard" and np.isnan(result).any():
+            result = np.where(np.isnan(result) & (self.logsf(*points, given=given) == 0), 0.0, result)
         for value in inputs:
             if np.isnan(value).any():
                 result = np.where(np.isnan(value), np.nan, result)
@@ -152,7 +154,7 @@ class Model(Specification):
         given: Given = None,
     ) -> Any:
         """Random values. ``rng`` is a seed or a generator; ``size`` defaults to the shape of any arrays."""
-        p, generator = self._standard_values(given, "sample"), np.random.default_rng(rng)
+        p, generator = self._standard_values(given, "sample"), as_generator(rng)
         shapes = [np.shape(value) for value in vars(p).values()]
         try:
             shape = np.broadcast_shapes(*shapes, *([] if size is None else [size]))
@@ -160,8 +162,11 @@ class Model(Specification):
             raise ModelError("size must be whole numbers that broadcast with the model's arrays.") from None
         if any(np.isnan(value).any() for value in vars(p).values()):
             raise ModelError("sample() cannot draw for a group with no estimate. Select the others first.")
-        with np.errstate(all="ignore"):
-            values = self.draw(generator, p, shape)
+        try:
+            with np.errstate(all="ignore"):
+                values = self.draw(generator, p, shape)
+        except (ValueError, OverflowError) as error:
+            raise ModelError(f"The values of {self} are too large to draw, or too many.") from error
         if values is None:
             # The middle of each of 2**52 cells, so that neither end of the support is drawn.
             uniform = (generator.integers(2**52, size=shape) + 0.5) / 2**52
@@ -180,6 +185,8 @@ class Model(Specification):
         if equivalent is None:
             from .scipy_adapter import adapt
 
+            if any(np.ndim(value) for value in vars(p).values()):
+                raise ModelError(f"to_scipy() takes one distribution of {self.family}, not arrays of them.")
             return adapt(self, given, self._evaluate("quantile", given, [0.0, 1.0]))
         name, arguments = equivalent
         if self.structure.threshold is not None:
@@ -187,8 +194,20 @@ class Model(Specification):
         return getattr(stats, name)(**arguments)
 
 
+def as_generator(rng: int | np.random.Generator | None) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise ModelError(
+            f"rng= is a whole number, 0 or more, or a numpy.random.Generator, but it is {quoted(rng)}."
+        ) from None
+
+
 def as_numbers(value: ArrayLike, what: str) -> Lane:
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        array = np.asarray(None)
     if array.dtype.kind not in "biuf":
         raise DataError(f"{what} must be a number or an array of numbers, but it is {quoted(value)}.")
     return array.astype(float, copy=False)[()]

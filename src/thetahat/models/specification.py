@@ -1,7 +1,9 @@
 """A model as the user wrote it: arguments, covariates, bounds and fixed values, checked."""
 
 import numbers
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping
+from keyword import iskeyword
 from math import inf
 from types import MappingProxyType
 from typing import Any, Self
@@ -37,6 +39,7 @@ class Specification(Law):
 
     def __init__(
         self,
+        /,
         *positional: object,
         covariates: str | Iterable[str] | None = None,
         bounds: Bounds | None = None,
@@ -59,7 +62,7 @@ class Specification(Law):
                     column = texts[slot.name].strip().strip("`")
                     texts[slot.name], columns = f"`{column}`", (*columns, column)
         fixed = {name: value for name, value in given.items() if name not in texts}
-        self._settle(form, texts, columns, bounds or {}, fixed)
+        self._settle(form, texts, columns, {} if bounds is None else bounds, fixed)
 
     def _form_with(self, names: Iterable[str]) -> Form | None:
         options: list[Form | None] = [None, *self.forms]
@@ -105,7 +108,7 @@ class Specification(Law):
 
     def _identity(self) -> Hashable:
         """Whatever the law's formulas depend on."""
-        return type(self)
+        return type(self)  # type: ignore[return-value]
 
     def _checked_bounds(self, bounds: Bounds) -> dict[str, tuple[float, float]]:
         if not isinstance(bounds, Mapping):
@@ -116,9 +119,11 @@ class Specification(Law):
                 advice = choices(str(name), self.structure.names)
                 raise ModelError(f"bounds= names {quoted(name)}, which is not a parameter. {advice}")
             try:
+                if isinstance(pair, str):
+                    raise TypeError
                 low, high = pair
                 low, high = -inf if low is None else float(low), inf if high is None else float(high)
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 raise ModelError(
                     f"The bounds of {quoted(name)} must be two numbers, or None for no limit."
                 ) from None
@@ -142,6 +147,12 @@ class Specification(Law):
 
     def _check_arguments(self, values: Mapping[str, Lane]) -> None:
         structure = self.structure
+        if shapes := {name: value.shape for name, value in values.items() if value.shape}:
+            try:
+                np.broadcast_shapes(*shapes.values())
+            except ValueError:
+                listed = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
+                raise ModelError(f"The arrays of values do not broadcast together: {listed}.") from None
         slots, sentences, compute = structure.keep(
             ("checks", *values), lambda: _checks(structure, list(values))
         )
@@ -150,9 +161,8 @@ class Specification(Law):
             absent = sum(value != value for value in values.values()) > 0
             for slot, value in zip(slots, results, strict=False):
                 if not every(slot.allows(value) | absent):
-                    raise ModelError(
-                        f"{self.family} needs {slot.name} to be {slot.requirement}, but it is {_shown(value)}."
-                    )
+                    needed = f"{slot.name} to be {slot.requirement}"
+                    raise ModelError(f"{self.family} needs {needed}, but it is {_shown(value)}.")
             for sentence, value in zip(sentences, results[len(slots) :], strict=True):
                 if not every((value > 0) | absent):
                     raise ModelError(f"{self.family} needs {sentence}.")
@@ -242,6 +252,9 @@ class Specification(Law):
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A model cannot be changed. Use .at(...) for one with other values.")
 
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
 
 def restore(kind: type[Specification], keywords: dict[str, Any], later: dict[str, Any]) -> Specification:
     """Stored pickles name this function, so it keeps its place and its arguments."""
@@ -253,7 +266,7 @@ def as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
     listed = () if names is None else tuple(names) if isinstance(names, list | tuple | set) else (names,)
     if not all(isinstance(name, str) for name in listed):
         raise ModelError('covariates= lists the names of columns, as in covariates=["year"].')
-    return listed  # type: ignore[return-value]
+    return listed
 
 
 def _as_value(name: str, value: object) -> Lane:
@@ -288,4 +301,8 @@ def _listed(keywords: Mapping[str, Any]) -> str:
             return f"<array of shape {value.shape}>"
         return repr(value).removesuffix(".0") if isinstance(value, float) else repr(value)
 
-    return ", ".join(f"{name}={show(value)}" for name, value in keywords.items())
+    def pair(name: str, value: Any) -> str:
+        plain = name.isidentifier() and unicodedata.is_normalized("NFKC", name) and not iskeyword(name)
+        return f"{name}={show(value)}" if plain or name == "lambda" else f"**{{{name!r}: {show(value)}}}"
+
+    return ", ".join(pair(name, value) for name, value in keywords.items())

@@ -1,6 +1,7 @@
 """Models from their text, such as "gev" or "Weibull(shape=2)". The text is parsed, never evaluated."""
 
 import ast
+import inspect
 import math
 import re
 import warnings
@@ -13,6 +14,9 @@ from .families import FAMILIES
 from .model import Model
 
 LONGEST = 10_000
+
+# The parameter lambda is ordinary here, though Python keeps the word. Quoted text is passed over.
+_LAMBDA = re.compile(r"""('(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")|(?<=[(,\s])lambda(?=\s*=)""")
 
 ModelLike = Model | type[Model] | str
 
@@ -30,6 +34,8 @@ def as_model(model: ModelLike) -> Model:
     if isinstance(model, Model):
         return model
     if isinstance(model, type) and issubclass(model, Model):
+        if model is Model:
+            raise ModelError("Model is the base of every family. Choose one, such as th.Weibull().")
         return model()
     raise ModelError(
         f'The model comes first, as th.Weibull() or "weibull", but this is a {type(model).__name__}.'
@@ -49,8 +55,7 @@ def _read(text: str) -> Model:
         return kind()
     try:
         with warnings.catch_warnings(action="ignore"):
-            # The parameter lambda is ordinary here, though Python keeps the word.
-            source = re.sub(r"(?<=[(,\s])lambda(?=\s*=)", "lambda_keyword_", f"family({rest}")
+            source = _LAMBDA.sub(lambda match: match[1] or "lambda_keyword_", f"family({rest}")
             call = ast.parse(source, mode="eval").body
         later: dict[str, Any] = {}
         if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr == "at":
@@ -60,6 +65,7 @@ def _read(text: str) -> Model:
         if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
             raise ValueError
         positional, keywords = [_literal(node) for node in call.args], _keywords(call)
+        inspect.signature(kind.__init__).bind(None, *positional, **keywords)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise ModelError(
             f"The model {quoted(text)} cannot be read. Give each argument once, as a number or an expression "
@@ -70,10 +76,13 @@ def _read(text: str) -> Model:
 
 
 def _keywords(call: ast.Call) -> dict[str, Any]:
-    keywords = {(k.arg or "").removesuffix("_keyword_"): _literal(k.value) for k in call.keywords}
-    if len(keywords) < len(call.keywords) or "" in keywords or "self" in keywords:
+    pairs: list[tuple[str, Any]] = []
+    for keyword in call.keywords:
+        value = _literal(keyword.value)
+        pairs += [(keyword.arg.removesuffix("_keyword_"), value)] if keyword.arg else dict(value).items()
+    if len(dict(pairs)) < len(pairs) or not all(isinstance(name, str) for name, _ in pairs):
         raise ValueError
-    return keywords
+    return dict(pairs)
 
 
 class _Infinity(ast.NodeTransformer):

@@ -19,19 +19,19 @@ def _ufunc(function: np.ufunc, partial: Any = None) -> Any:
     return primitive(function.__name__, numeric=function, partial=rule)
 
 
-Exp = _ufunc(np.exp, lambda u: Exp(u))
+Exp: Any = _ufunc(np.exp, lambda u: Exp(u))
 Log = _ufunc(np.log, lambda u: 1 / u)
 Expm1 = _ufunc(np.expm1, lambda u: Exp(u))
 Log1p = _ufunc(np.log1p, lambda u: 1 / hold(1 + u))
 sin = _ufunc(np.sin, lambda u: cos(u))
-cos = _ufunc(np.cos, lambda u: -sin(u))
-tan = _ufunc(np.tan, lambda u: 1 + tan(u) ** 2)
+cos: Any = _ufunc(np.cos, lambda u: -sin(u))
+tan: Any = _ufunc(np.tan, lambda u: 1 + tan(u) ** 2)
 arcsin = _ufunc(np.arcsin, lambda u: 1 / sqrt(1 - u**2))
 arccos = _ufunc(np.arccos, lambda u: -1 / sqrt(1 - u**2))
 arctan = _ufunc(np.arctan, lambda u: 1 / (1 + u**2))
 sinh = _ufunc(np.sinh, lambda u: cosh(u))
-cosh = _ufunc(np.cosh, lambda u: sinh(u))
-tanh = _ufunc(np.tanh, lambda u: cosh(u) ** -2)
+cosh: Any = _ufunc(np.cosh, lambda u: sinh(u))
+tanh = _ufunc(np.tanh, lambda u: 4 * Expit(2 * u) * Expit(-2 * u))
 arcsinh = _ufunc(np.arcsinh, lambda u: 1 / sqrt(1 + u**2))
 arctanh = _ufunc(np.arctanh, lambda u: 1 / (1 - u**2))
 sign = _ufunc(np.sign)
@@ -41,7 +41,7 @@ _minimum = primitive("minimum", numeric=np.minimum)
 
 Hold = primitive("hold", formula=lambda u: u, partial=lambda _, u: 1, separate=lambda _, u: u)
 
-Scaled = primitive(
+Scaled: Any = primitive(
     "scaled",
     formula=lambda d, r: d * r,
     partial=lambda i, d, r: Scaled(d, r) / r if i else r,
@@ -57,7 +57,9 @@ times = primitive(
 guard = primitive("guard", numeric=special.guard)
 """A term that makes a log-density NaN where its argument is negative, and is otherwise absent."""
 
-Expit = primitive("expit", formula=lambda u: 1 / (1 + Exp(-u)), partial=lambda _, u: Expit(u) * Expit(-u))
+Expit: Any = primitive(
+    "expit", formula=lambda u: 1 / (1 + Exp(-u)), partial=lambda _, u: Expit(u) * Expit(-u)
+)
 
 LogExpit = primitive(
     "log_expit",
@@ -65,7 +67,7 @@ LogExpit = primitive(
     partial=lambda _, u: Expit(-u),
 )
 
-log1mexp = primitive("log1mexp", numeric=special.log1mexp, partial=lambda _, a: -Exp(a - log1mexp(a)))
+log1mexp: Any = primitive("log1mexp", numeric=special.log1mexp, partial=lambda _, a: -Exp(a - log1mexp(a)))
 
 IfNegative = primitive("if_negative", numeric=lambda test, yes, no: choose(test < 0, yes, no))
 """The second argument where the first is negative, else the third. The other may be NaN."""

@@ -11,10 +11,12 @@ from ..numerics import special
 from ..numerics.differences import difference
 from ..numerics.lanes import Lane
 from .derivatives import Differentiator
-from .elementary import PI, Exp, hold, if_negative, log, log1p, sqrt, times
+from .elementary import PI, Exp, Scaled, hold, if_negative, log, log1p, sqrt, times
 from .primitive import Expr, Rule, primitive, substitute, symbol
 from .stable import (
     LOG_ROOT_TWO_PI,
+    count_deviance,
+    factorial_rest,
     log_beta_rest,
     ratio_deviance,
     relative_excess,
@@ -76,18 +78,19 @@ def _differentiated(rule: Rule, orders: tuple[int, ...], arguments: tuple[Expr, 
 trigamma = primitive("trigamma", numeric=special.trigamma)
 digamma = primitive("digamma", numeric=_scipy("psi"), partial=lambda _, a: trigamma(a))
 lgamma = primitive("lgamma", numeric=_scipy("gammaln"), partial=lambda _, a: digamma(a))
+gamma_sign = primitive("gamma_sign", numeric=_scipy("gammasgn"))
 erf = primitive("erf", numeric=_scipy("erf"), partial=lambda _, u: 2 / sqrt(PI) * Exp(-(u**2)))
 erfc = primitive("erfc", numeric=_scipy("erfc"), partial=lambda _, u: -2 / sqrt(PI) * Exp(-(u**2)))
 
 _erfcx = _scipy("erfcx")
-_mills = primitive(
+_mills: Any = primitive(
     "inverse_mills",
     numeric=lambda z: np.sqrt(2 / np.pi) / _erfcx(z * -np.sqrt(0.5)),
     partial=lambda _, z: -_mills(z) * hold(z + _mills(z)),
 )
 log_normal_cdf = primitive("log_normal_cdf", numeric=_scipy("log_ndtr"), partial=lambda _, z: _mills(z))
 
-_ndtri_exp = primitive(
+_ndtri_exp: Any = primitive(
     "ndtri_exp", numeric=_scipy("ndtri_exp"), partial=lambda _, q: 1 / _mills(_ndtri_exp(q))
 )
 
@@ -118,6 +121,14 @@ def log_student_density(k: Expr, z: Expr) -> Expr:
     return constant - LOG_ROOT_TWO_PI - hold(1 + k) / 2 * shape_log(z**2, k)
 
 
+def log_negative_binomial_mass(k: Expr, mean: Expr, x: Expr) -> Expr:
+    """For a size of 1/k: Stirling's formula for each gamma function, in terms that are smooth at k = 0."""
+    spread, reach = hold(1 + k * mean), hold(1 + k * x)
+    v = Scaled(x - mean, 1 / spread)
+    rests = stirling_rest(k / reach) - stirling_rest(k) - factorial_rest(x) - log1p(k * x) / 2
+    return rests - count_deviance(x, mean * reach / spread) + shape_log(v, k) - v
+
+
 def _shape_step(position: int) -> Callable[..., Lane]:
     """A distribution moves by its own spread when a large shape changes by its square root."""
     return lambda *arguments: np.minimum(arguments[position], 3 * np.sqrt(arguments[position]))
@@ -127,20 +138,20 @@ def _beta_step(position: int) -> Callable[..., Lane]:
     return lambda a, b, *_: (a, b)[position] * np.minimum(1, 3 * np.sqrt(1 / a + 1 / b))
 
 
-log_gamma_lower = opaque(
+log_gamma_lower: Any = opaque(
     "log_gamma_lower",
     _incomplete("log_gamma_lower"),
     {0: _shape_step(0)},
     {1: lambda a, x: Exp(log_gamma_density(a, x, a) - log_gamma_lower(a, x))},
 )
-log_gamma_upper = opaque(
+log_gamma_upper: Any = opaque(
     "log_gamma_upper",
     _incomplete("log_gamma_upper"),
     {0: _shape_step(0)},
     {1: lambda a, x: -Exp(log_gamma_density(a, x, a) - log_gamma_upper(a, x))},
 )
 
-log_beta_lower = opaque(
+log_beta_lower: Any = opaque(
     "log_beta_lower",
     _incomplete("log_beta_lower"),
     {0: _beta_step(0), 1: _beta_step(1)},
@@ -148,7 +159,7 @@ log_beta_lower = opaque(
 )
 """Of (a, b, x, y) with y = 1 - x. The derivative in x is the whole derivative, so y adds none."""
 
-log_student_lower = opaque(
+log_student_lower: Any = opaque(
     "log_student_lower",
     _incomplete("log_student_lower"),
     {0: lambda k, z: k + 1 / (1 + z * z)},
@@ -157,14 +168,17 @@ log_student_lower = opaque(
 
 
 def _count_tail(upper: bool) -> Any:
-    return opaque(
+    def slope(k: Expr, mean: Expr, count: Expr) -> Expr:
+        share = Exp(log_negative_binomial_mass(k, mean, count) - node(k, mean, count))
+        return (1 if upper else -1) * share * hold(1 + k * count) / hold(1 + k * mean)
+
+    node = opaque(
         f"log_negative_binomial_{'upper' if upper else 'lower'}",
         _incomplete("log_negative_binomial_tail", upper),
-        {
-            0: lambda k, mean, count: k + 1 / (1 + mean + count),
-            1: lambda k, mean, count: np.minimum(mean, 3 * np.sqrt(mean * (1 + k * mean))),
-        },
+        {0: lambda k, mean, count: k + 1 / (1 + mean + count)},
+        {1: slope},
     )
+    return node
 
 
 log_negative_binomial_lower, log_negative_binomial_upper = _count_tail(False), _count_tail(True)

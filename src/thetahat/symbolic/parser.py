@@ -17,6 +17,8 @@ from .source import compile_values
 
 LONGEST = 2000
 DEEPEST = 24
+_MOST_FACTORS = 12
+_LARGEST_EXACT = 2**53
 
 FUNCTIONS: dict[str, Rule] = {
     **{
@@ -46,7 +48,7 @@ FUNCTIONS: dict[str, Rule] = {
     "log2": lambda u: elementary.log(u) / math.log(2),
     "logit": lambda u: elementary.log(u) - elementary.log1p(-u),
     "lgamma": opaque.lgamma,
-    "gamma": lambda u: elementary.exp(opaque.lgamma(u)) * elementary.if_negative(u, sympy.nan, 1),
+    "gamma": lambda u: elementary.exp(opaque.lgamma(u)) * opaque.gamma_sign(u),
     "erf": opaque.erf,
     "erfc": opaque.erfc,
 }
@@ -166,6 +168,9 @@ def build(
     known = {name: (1, rule) for name, rule in FUNCTIONS.items()} | dict(functions or {})
 
     def visit(node: Tree) -> Expr:
+        return _bounded(translate(node))
+
+    def translate(node: Tree) -> Expr:
         if node.kind == "number":
             return number(_checked(float(node.label)))
         if node.kind == "name":
@@ -191,13 +196,36 @@ def build(
             return _power(*parts)
         if node.kind == "/":
             return _folded(parts[0], lambda u: 1 / u)
-        return -parts[0] if node.kind == "-" else (sympy.Add if node.kind == "+" else sympy.Mul)(*parts)
+        if node.kind == "*":
+            return _product(parts)
+        return -parts[0] if node.kind == "-" else sympy.Add(*parts)
 
     expression = visit(tree)
     for node in nodes(expression):
         if node is sympy.I or node is sympy.zoo:
             _checked(math.nan)
     return expression
+
+
+def _bounded(expression: Expr) -> Expr:
+    """Keep a coefficient within floating point. Exact ones, as in a + a, grow without limit under powers."""
+    coefficient, rest = expression.as_coeff_Mul()
+    if coefficient.is_Float:
+        _checked(float(coefficient))
+    elif coefficient.is_Rational and max(abs(coefficient.p), coefficient.q) > _LARGEST_EXACT:
+        return _checked(float(coefficient)) * rest
+    return expression
+
+
+def _product(parts: list[Expr]) -> Expr:
+    """A long product is held in nested groups, since the Hessian of n loose factors has n**3 of them."""
+    product = sympy.Mul(*parts)
+    factors = sympy.Mul.make_args(product)
+    if len(factors) <= _MOST_FACTORS:
+        return product
+    while len(factors) > 3:
+        factors = [elementary.Hold(sympy.Mul(*factors[i : i + 3])) for i in range(0, len(factors), 3)]
+    return sympy.Mul(*factors)
 
 
 def _exact_exponent(tree: Tree) -> Expr | None:
@@ -213,6 +241,8 @@ def _power(base: Expr, exponent: Expr) -> Expr:
     if base.is_Number and exponent.is_Number:
         with np.errstate(all="ignore"):
             return as_expr(_checked(float(np.power(float(base), float(exponent)))))
+    if exponent.is_Rational and abs(exponent) > LARGEST_PRODUCT:
+        exponent = as_expr(float(exponent))
     return base**exponent
 
 

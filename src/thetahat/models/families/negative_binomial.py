@@ -5,10 +5,13 @@ import numpy as np
 
 from ...numerics.lanes import larger
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import INFINITY, Scaled, floor, hold, if_negative, log1p
-from ...symbolic.opaque import log_negative_binomial_lower, log_negative_binomial_upper
+from ...symbolic.elementary import INFINITY, floor, if_negative
+from ...symbolic.opaque import (
+    log_negative_binomial_lower,
+    log_negative_binomial_mass,
+    log_negative_binomial_upper,
+)
 from ...symbolic.primitive import Expr
-from ...symbolic.stable import count_deviance, factorial_rest, shape_log, stirling_rest
 from ..law import Start
 from ..model import Model
 from ..moment_formulas import from_variance
@@ -34,12 +37,7 @@ class NegativeBinomial(Model):
         return 0, INFINITY
 
     def log_density(self, x: Expr, p: Arguments) -> Expr:
-        # Stirling's formula for each gamma function, gathered into terms that are smooth at k = 0.
-        k = 1 / p.size
-        spread, reach = hold(1 + k * p.mean), hold(1 + k * x)
-        v = Scaled(x - p.mean, 1 / spread)
-        rests = stirling_rest(k / reach) - stirling_rest(k) - factorial_rest(x) - log1p(k * x) / 2
-        return rests - count_deviance(x, p.mean * reach / spread) + shape_log(v, k) - v
+        return log_negative_binomial_mass(1 / p.size, p.mean, x)
 
     def log_below(self, x: Expr, p: Arguments) -> Expr:
         return log_negative_binomial_lower(1 / p.size, p.mean, x)
