@@ -143,7 +143,7 @@ def log_beta_rest(a: Expr, b: Expr) -> Expr:
     return LOG_ROOT_TWO_PI + HALF * (log1p(a / b) - log(a)) + rests
 
 
-log_cloglog = primitive(
+log_cloglog: Any = primitive(
     "log_cloglog",
     numeric=lambda s: choose(s < -30, s - np.exp(s) / 2, special.log1mexp(-np.exp(s))),
     partial=lambda _, s: Exp(s - Exp(s) - log_cloglog(s)),
