@@ -1,9 +1,8 @@
 """One end of a profile-likelihood interval, for any quantity, for many problems at once.
 
-The search follows the profile's ridge outward. A step along its tangent predicts a point; Newton's method
-then climbs back to the ridge, with a penalty that holds the quantity near its predicted value. The top of
-a penalised likelihood lies exactly on the profile, however loosely the penalty holds, so no constraint has
-to be solved. The next step is Newton's on the signed root of the likelihood ratio, which is nearly linear.
+The search follows the profile's ridge outward: a step along its tangent, then a climb back to it. Each step
+is Newton's on the signed root of the likelihood ratio, which is nearly linear, within a bracket once there
+is one. Nothing in it depends on the scale of the quantity.
 """
 
 from collections.abc import Sequence
@@ -12,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.curvature import Jet, Metric, information
+from ..numerics.curvature import Jet
 from ..numerics.lanes import (
-    Index,
     Lane,
     Roster,
     choose,
     choose_all,
+    every,
     finite,
     inner,
     larger,
@@ -26,14 +25,14 @@ from ..numerics.lanes import (
     smaller,
     some,
     take,
-    within,
 )
-from ..numerics.newton import Function, Region, maximize
+from ..numerics.newton import Function, Region
+from .ridge import Station, heading, return_to_ridge
 
 _TOLERANCE = 2e-4
 """In the signed root. The last step is taken on trust, which leaves an error near its square."""
-_STIFFNESS = 20.0
 _LIMIT = 120
+_MOST_SLIPS = 8
 
 
 class End(IntEnum):
@@ -44,91 +43,24 @@ class End(IntEnum):
     FAILED = 3
 
 
-class _Station(NamedTuple):
-    """A point of the profile."""
+class _Trail(NamedTuple):
+    """What the steps so far suggest about an end that is not being reached."""
 
-    value: Lane
-    fall: Lane
-    """How far the log-likelihood is below its top."""
-    slope: Lane
-    """Of the fall, in the quantity."""
-    point: Sequence[Lane]
-    tangent: Sequence[Lane]
-    """The change of the point for a unit change of the quantity."""
-
-    def flat(self) -> list[Lane]:
-        return [self.value, self.fall, self.slope, *self.point, *self.tangent]
-
-    @classmethod
-    def of(cls, lanes: Sequence[Lane]) -> "_Station":
-        middle = (len(lanes) + 3) // 2
-        return cls(lanes[0], lanes[1], lanes[2], lanes[3:middle], lanes[middle:])
+    gain: Lane
+    """How much the profile fell over the last step within the interval."""
+    advance: Lane
+    """How much the quantity rose over it."""
+    growing: Lane
+    level: Lane
+    """For how many long steps the profile has been levelling out."""
+    slips: Lane
+    """How many climbs back to the ridge have failed."""
+    obstacle: Lane
 
 
-def _heading(
-    jet: Jet, rise: Sequence[Lane], point: Sequence[Lane], region: Region, outward: bool
-) -> tuple[Lane, list[Lane], Metric]:
-    """The quantity's local variance and the ridge's tangent, for a quantity with the gradient ``rise``.
-
-    A coordinate on a bound stays there, unless the quantity can change in no other way.
-    """
-    held = region.stops(point)
-    if held is not None:
-        stuck = sum(choose(flag, 0.0, abs(a)) for flag, a in zip(held, rise, strict=True)) == 0
-        blocked = (region.stops(point, rise) if outward else None) or [False] * len(point)
-        held = [h & (negate(stuck) | b | (a == 0)) for h, b, a in zip(held, blocked, rise, strict=True)]
-        rise = [choose(flag, 0.0, a) for flag, a in zip(held, rise, strict=True)]
-    metric = Metric(information(jet, len(point), held), jet[1 : len(point) + 1])
-    direction = metric.solve(rise)
-    variance = inner(rise, direction)
-    return variance, [d / variance for d in direction], metric
-
-
-def _penalised(jet: Jet, of: Jet, size: int, anchor: Lane, tilt: Lane, stiffness: Lane) -> Jet:
-    gap = of[0] - anchor
-    pull = tilt - stiffness * gap
-    result = [a + pull * b for a, b in zip(jet, of, strict=True)]
-    result[0] = jet[0] + (tilt + pull) / 2 * gap
-    at = size + 1
-    for i in range(1, size + 1):
-        scaled = stiffness * of[i]
-        for j in range(1, i + 1):
-            result[at] = result[at] - scaled * of[j]
-            at += 1
-    return result
-
-
-def _return_to_ridge(
-    objective: Function,
-    quantity: Function,
-    index: Index,
-    region: Region,
-    top: Lane,
-    guess: Sequence[Lane],
-    jet: Jet,
-    of: Jet,
-) -> tuple[Lane, _Station]:
-    size = len(guess)
-    variance, tangent, _ = _heading(jet, of[1 : size + 1], guess, region, outward=False)
-    tilt = -inner(jet[1 : size + 1], tangent)
-    bend = sum(
-        entry * tangent[i] * tangent[j] * (2 - (i == j))
-        for i, row in enumerate(information(of, size))
-        for j, entry in enumerate(row)
-    )
-    terms = of[0], tilt, _STIFFNESS * (1 / variance + abs(tilt * bend) + tilt * tilt)
-
-    def function(point: Sequence[Lane], which: Index) -> Jet:
-        problems = within(index, which)
-        return _penalised(objective(point, problems), quantity(point, problems), size, *take(terms, which))
-
-    climb = maximize(function, guess, region, 1e-5, limit=40, jet=_penalised(jet, of, size, *terms))
-    reached = quantity(climb.point, index)
-    gap = reached[0] - of[0]
-    slope = tilt - terms[2] * gap
-    fall = top - climb.value + (tilt + slope) / 2 * gap
-    tangent = _heading(climb.jet, reached[1 : size + 1], climb.point, region, outward=True)[1]
-    return climb.converged, _Station(reached[0], fall, slope, climb.point, tangent)
+_QUANTITY, _LIKELIHOOD, _LOST, _OPEN = 0.0, 1.0, 2.0, 3.0
+"""Obstacles: the quantity stops rising; the likelihood ceases to exist; the ridge is lost; it is lost because
+the likelihood rises away from it."""
 
 
 def profile_end(
@@ -139,112 +71,128 @@ def profile_end(
     jet: Jet,
     top: Lane,
     drop: Lane,
+    *,
+    singular: bool,
 ) -> tuple[Lane, Lane]:
-    """The highest value of the quantity at which the profile is within ``drop`` of the top, and its `End`."""
-    size, roster = len(peak), Roster(peak[0])
-    of = quantity(peak, None)
-    variance, tangent, metric = _heading(jet, of[1 : size + 1], peak, region, outward=True)
-    slope = larger(-inner(jet[1 : size + 1], tangent), 0.0)
-    zero = 0.0 * peak[0]
-    step = 2 * drop / (slope + np.sqrt(slope * slope + 2 * drop / variance))
-    root = np.sqrt(2 * drop) + zero
-    strides = [
-        4 * root * np.sqrt(row[i]) if reach is None else reach + zero
-        for i, (row, reach) in enumerate(zip(metric.inverse(), region.reach, strict=True))
-    ]
-    here = inside = _Station(of[0] + zero, zero, slope, peak, tangent)
-    outside = here._replace(value=zero + np.inf)
-    start, caution, gain, advance, level, growing, wall = (
-        of[0],
-        zero + 1,
-        zero - 1,
-        zero + np.inf,
-        zero,
-        zero,
-        zero,
-    )
-    result, end, done = here.value, End.BOUND, negate(finite(step * sum(tangent)))
+    """The highest value of the quantity at which the profile is within ``drop`` of the top, and its `End`.
 
-    for remaining in range(_LIMIT, -1, -1):
+    ``singular`` says that the likelihood is unbounded somewhere. A ridge that leads there sets no limit.
+    """
+    size, roster, zero = len(peak), Roster(peak[0]), 0.0 * peak[0]
+    of = quantity(peak, None)
+    variance, tangent, cornered, metric = heading(jet, of[1 : size + 1], peak, region)
+    slope = larger(-inner(jet[1 : size + 1], tangent), 0.0)
+    step = 2 * drop / (slope + np.sqrt(slope * slope + 2 * drop / variance))
+    root, start, caution = np.sqrt(2 * drop) + zero, of[0] + zero, zero + 1
+    strides: Sequence[Lane] = region.reach
+    if any(reach is None for reach in strides):
+        errors = (np.sqrt(row[i]) for i, row in enumerate(metric.inverse()))
+        strides = [
+            4 * root * se if reach is None else reach for se, reach in zip(errors, strides, strict=True)
+        ]
+    here = inside = Station(start, zero, slope, peak, tangent)
+    outside = here._replace(value=zero + np.inf)
+    trail = _Trail(zero - 1, zero + np.inf, zero, zero, zero, zero)
+    result, end, done = start, zero + End.BOUND, cornered | negate(finite(step * sum(tangent)))
+
+    for remaining in range(_LIMIT, -2, -1):
         if some(done):
-            running = roster.retire(done, [result + zero, end + zero])
+            running = roster.retire(done, [result, end])
             if running is None:
                 break
-            here, inside, outside = (_Station.of(take(s.flat(), running)) for s in (here, inside, outside))
+            here, inside, outside = (Station.of(take(s.flat(), running)) for s in (here, inside, outside))
             region, peak, strides = region.take(running), take(peak, running), take(strides, running)
-            state = take(
-                (top, root, start, step, caution, gain, advance, level, growing, wall, zero), running
-            )
-            top, root, start, step, caution, gain, advance, level, growing, wall, zero = state
+            top, root, start, step, caution, zero = take((top, root, start, step, caution, zero), running)
+            trail = _Trail(*take(trail, running))
         index = roster.index
 
         # No coordinate goes much further in a step than it has come.
         length: Lane = zero + 1
         for u, d, origin, stride in zip(here.point, here.tangent, peak, strides, strict=True):
             length = larger(length, abs(step * d) / larger(stride, abs(u - origin)))
-        move = step / length * caution
+        share = region.room(here.point, [step * d for d in here.tangent], caution / length)
+        move = step * share
         guess: Sequence[Lane] = region.clip(
             [u + move * d for u, d in zip(here.point, here.tangent, strict=True)]
         )
         of = quantity(guess, index)
         bracketed = outside.value < np.inf
-        astray = bracketed & negate((of[0] > inside.value) & (of[0] < outside.value))
-        if some(astray):
+        if some(astray := bracketed & negate((of[0] > inside.value) & (of[0] < outside.value))):
             middle = [a + (b - a) * caution / 2 for a, b in zip(inside.point, outside.point, strict=True)]
             guess = choose_all(astray, middle, guess)
             of = quantity(guess, index)
         jet = objective(guess, index)
-        onward = finite(sum(of)) & (of[0] > inside.value)
-        allowed = finite(sum(jet))
+        onward, allowed = finite(sum(of)) & (of[0] > inside.value), finite(sum(jet))
         usable = onward & allowed & (top - jet[0] < here.fall + 10 * root * root)
         jet = [choose(usable, jet[0], np.nan), *jet[1:]]
-        converged, found = _return_to_ridge(objective, quantity, index, region, top, guess, jet, of)
+        found, converged, cornered = return_to_ridge(objective, quantity, index, region, top, guess, jet, of)
         good = converged & (found.value > inside.value) & (found.value < outside.value)
 
         distance = np.sqrt(2 * larger(found.fall, 0.0))
         newton = (root - distance) * distance / found.slope
-        within_drop = good & (distance < root)
-        arrived = good & (found.slope > 0) & (abs(distance - root) < _TOLERANCE)
+        # A probability near 1 runs out of digits long before the likelihood is at its cut-off.
+        exhausted = (distance > root / 4) & (abs(newton) < 1e-14 * abs(found.value))
+        arrived = good & (found.slope > 0) & ((abs(distance - root) < _TOLERANCE) | exhausted)
+        result, end, done = found.value + newton, zero + End.OK, arrived
+        if every(arrived):
+            continue
 
-        # The profile has levelled out if, over long steps, it falls by less and less of what is left.
-        gained, advanced = abs(found.fall - inside.fall), found.value - inside.value
-        slight = (
-            (gained <= 0.8 * gain + 1e-13) & (gained < 2e-3 * (root * root / 2 - found.fall)) & (caution == 1)
+        nearer, room = good & (distance < root), root * root / 2 - found.fall
+        gain, advance = abs(found.fall - inside.fall), found.value - inside.value
+        slight = (gain <= 0.8 * trail.gain + 1e-13) & (gain < 2e-3 * room) & negate(bracketed)
+        slight = slight & (length > 1) & (share == 1 / length)
+        slipped = usable & negate(good)
+        obstacle = choose(
+            slipped,
+            choose(room > 0, _OPEN, _LOST),
+            choose(onward, choose(allowed, _LOST, _LIKELIHOOD), _QUANTITY),
         )
-        level = choose(within_drop, choose(slight & negate(bracketed), level + 1, zero), level)
-        growing = choose(within_drop, (advanced >= 0.95 * advance) + zero, growing)
-        gain, advance = choose(within_drop, gained, gain), choose(within_drop, advanced, advance)
-        inside = _Station.of(choose_all(within_drop, found.flat(), inside.flat()))
-        outside = _Station.of(choose_all(good & (distance >= root), found.flat(), outside.flat()))
-        here = _Station.of(choose_all(good, found.flat(), here.flat()))
-        forward = choose(
-            (found.slope > 0) & (distance > 0), newton, 1e6 * (root - distance) * abs(found.value - start)
+        onward_trail = gain, advance, advance >= 0.95 * trail.advance, choose(slight, trail.level + 1, zero)
+        trail = _Trail(
+            *choose_all(nearer, onward_trail, trail[:4]),
+            trail.slips + slipped,  # type: ignore[call-arg]
+            choose(good | (trail.obstacle == _OPEN), trail.obstacle, obstacle),
         )
-        step = choose(good, forward, step)
+        inside = Station.of(choose_all(nearer, found.flat(), inside.flat()))
+        outside = Station.of(choose_all(good & (distance >= root), found.flat(), outside.flat()))
+        here = Station.of(choose_all(good, found.flat(), here.flat()))
+        downhill = (found.slope > 0) & (distance > 0)
+        step = choose(good, choose(downhill, newton, 1e6 * (root - distance) * (found.value - start)), step)
         caution = choose(good, smaller(2.5 * caution, 1.0), 0.3 * caution)
-        wall = choose(good, wall, choose(onward, choose(allowed, 2.0, 1.0), 0.0))
 
         covered = inside.value - start
-        cornered = within_drop & negate(arrived) & negate(finite(sum(found.tangent)))
-        settled = (level >= 3) & ((growing > 0) | (advance <= 1e-9 * covered))
-        pinched = outside.value - inside.value <= 1e-11 * covered
-        stuck = (caution < 1e-7) | (remaining == 0) | ((level >= 3) & (caution < 0.01))
-        done = arrived | cornered | settled | pinched | stuck
-        if some(done):
+        closed, pinched = nearer & cornered, outside.value - inside.value <= 1e-11 * covered
+        level = (trail.level >= 3) & (
+            (trail.growing > 0) | (trail.advance <= 1e-9 * covered) | (caution < 0.01)
+        )
+        done = (
+            arrived
+            | closed
+            | pinched
+            | level
+            | (caution < 1e-7)
+            | (trail.slips >= _MOST_SLIPS)
+            | (remaining == 0)
+        )
+        if some(done & negate(arrived)):
             far = region.length([u - origin for u, origin in zip(inside.point, peak, strict=True)]) > 100
-            natural = (level >= 2) | far | (wall == 0) | ((wall == 1) & (size == 1))
-            lost = stuck & negate(settled | pinched | cornered) & (bracketed | negate(natural))
-            endless = (
-                (growing > 0)
-                & negate(cornered | pinched)
-                & ((level >= 2) | far | (covered > 1e9 * abs(start)))
-            )
-            end = choose(arrived, End.OK, choose(lost, End.FAILED, choose(endless, End.UNBOUNDED, End.BOUND)))
-            result = choose(
-                arrived, found.value + newton, choose(lost, np.nan, choose(endless, np.inf, inside.value))
-            )
+            vast, saturated = covered > 1e9 * abs(start), inside.slope * covered > 1e6
+            kind = _unreached(trail, far, vast, saturated, bracketed, size, singular)
+            end = choose(arrived, end, choose(closed, End.BOUND, choose(pinched, End.OK, kind))) + zero
             # What closes in on zero has zero as its limit.
-            result = choose((end == End.BOUND) & (abs(result) <= 1e-8 * covered), 0.0, result)
-    else:
-        roster.retire(done, [result + zero, end + zero])
+            limit = choose(abs(inside.value) <= 1e-8 * covered, 0.0, inside.value)
+            result = choose(
+                arrived, result, choose(end <= End.BOUND, limit, choose(end == End.FAILED, np.nan, np.inf))
+            )
     return roster.records[0], roster.records[1]
+
+
+def _unreached(
+    trail: _Trail, far: Lane, vast: Lane, saturated: Lane, bracketed: Lane, size: int, singular: bool
+) -> Lane:
+    """The `End` of a search that stopped within the interval."""
+    limiting = (trail.level >= 2) | far
+    walled = ((trail.obstacle == _QUANTITY) & vast) | ((trail.obstacle == _LIKELIHOOD) & (size == 1))
+    kind = choose((trail.growing > 0) & (limiting | vast), End.UNBOUNDED, End.BOUND)
+    otherwise = choose(singular & (trail.obstacle == _OPEN), End.UNBOUNDED, End.FAILED)
+    return choose(saturated, End.BOUND, choose((limiting | walled) & negate(bracketed), kind, otherwise))

@@ -1,6 +1,7 @@
 """A quantity's value, standard error and profile interval within one solved batch."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -125,7 +126,7 @@ class Target:
         limit = self.limit(solution, sign)
         inside = chart.natural(*point, *frame.constants)[i]
         bound = (solution.region.upper if way > 0 else solution.region.lower)[i]
-        on_bound = bound is not None and abs(point[i] - bound) <= 1e-9 * (abs(bound) + 1e-90)
+        on_bound = bound is not None and abs(point[i] - bound) <= 0.05 * abs(verdict.point[i] - bound)
         at_limit = (end == End.UNBOUNDED) | ((end == End.BOUND) & on_bound) | (verdict.sides[i] == way)
         end = choose(at_limit, choose(abs(limit) == np.inf, End.UNBOUNDED, End.BOUND), end)
         return choose(at_limit, limit, inside), end
@@ -133,14 +134,14 @@ class Target:
 
 def _profiled(solution: Solution, function: Function, drop: Lane, wanted: Lane) -> tuple[Lane, Lane]:
     verdict, objective = solution.verdict, solution.objective
+    frame = solution.frame
+    follow = partial(profile_end, singular=any(frame.chart.moving) or frame.model.multimodal((), False))
     if every(wanted):
-        return profile_end(
-            objective, function, solution.region, verdict.point, verdict.jet, verdict.value, drop
-        )
+        return follow(objective, function, solution.region, verdict.point, verdict.jet, verdict.value, drop)
     reached, end = np.full(np.shape(wanted), np.nan), np.full(np.shape(wanted), float(End.FAILED))
     if is_batch(wanted) and some(wanted):
         some_of = np.flatnonzero(wanted)
-        reached[some_of], end[some_of] = profile_end(
+        reached[some_of], end[some_of] = follow(
             lambda point, index: objective(point, within(some_of, index)),
             lambda point, index: function(point, within(some_of, index)),
             solution.region.take(some_of),

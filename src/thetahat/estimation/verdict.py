@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..likelihood.frame import Frame
+from ..likelihood.terms import EXACT
 from ..likelihood.transforms import LOG
 from ..models.slots import LogLocation, Scale
 from ..numerics.curvature import Metric, as_matrices, information
@@ -147,7 +148,7 @@ def judge(
             walled,
         ]
         outcome[stuck] = np.select(causes, [Outcome.NO_START, wall, Outcome.UNBOUNDED, wall], Outcome.STALLED)
-        sides[:, stuck] = np.sign(travel[:, stuck], where=gone, out=np.zeros(gone.shape))
+        sides[:, stuck] = np.sign(np.nan_to_num(travel[:, stuck])) * (np.abs(travel[:, stuck]) > 3)
     for i in frame.irregular:
         outcome[point[i] <= lower[i] + 1e-6] = Outcome.PINCHED
     for i, gone in collapsed(frame, list(point), list(travel), problems).items():
@@ -163,9 +164,10 @@ def collapsed(
     """Where a spread has shrunk to the data's rounding error, which gives a false maximum."""
     low, high = take([frame.sketch.low, frame.sketch.high], problems)
     found = {}
+    uncensored = not frame.model.discrete and any(rows.kind == EXACT for rows in frame.batch.terms)
     for i, transform in enumerate(frame.chart.transforms):
         if transform is LOG:
-            found[i] = (low == high) & (abs(travel[i]) > 25)
+            found[i] = (low == high) & (abs(travel[i]) > 25) & uncensored
             if frame.chart.inner and type(frame.chart.homes[i][0]) is Scale:
                 logged = type(frame.model.slots[0]) is LogLocation
                 size = abs(np.log(high)) + abs(np.log(low)) + 1 if logged else abs(high) + abs(low)

@@ -175,6 +175,16 @@ def beta_quantile(a: Floats, b: Floats, log_below: Floats, log_above: Floats) ->
     )
 
 
+def beta_logit_quantile(a: Floats, b: Floats, log_below: Floats, log_above: Floats) -> Floats:
+    """log(x / (1 - x)) for the x of `beta_quantile`, which keeps its digits near 1 too."""
+    high = log_below > log_beta_lower(a, b, 0.5, 0.5)
+    first, second = np.where(high, b, a), np.where(high, a, b)
+    near = beta_quantile(
+        first, second, np.where(high, log_above, log_below), np.where(high, log_below, log_above)
+    )
+    return (np.where(high, -1.0, 1.0) * (np.log(near) - np.log1p(-near)))[()]
+
+
 @_elementwise
 def student_quantile(k: Floats, log_below: Floats, log_above: Floats) -> Floats:
     """The quantile of Student's t with 1/k degrees of freedom; k = 0 is the normal."""

@@ -122,9 +122,11 @@ def maximize(
         decrement = inner(gradient, step)
         contraction = decrement / previous
         usable = finite(jet[0] + decrement)
+        # Along a narrow ridge the Hessian changes faster, and the errors are read from it.
+        close = decrement <= tolerance * smaller(10 * metric.margin, 1.0)
         converged = usable & choose(
             metric.definite,
-            (decrement <= tolerance) | ((decrement < _NOISE) & ((contraction > 0.8) | (caution < 1e-3))),
+            close | ((decrement < _NOISE) & ((contraction > 0.8) | (caution < 1e-3))),
             decrement <= 1e-13,
         )
         done = converged | negate(usable) | (caution < 1e-14) | (remaining == 0)

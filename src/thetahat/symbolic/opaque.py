@@ -11,7 +11,7 @@ from ..numerics import special
 from ..numerics.differences import difference
 from ..numerics.lanes import Lane
 from .derivatives import Differentiator
-from .elementary import PI, Exp, Scaled, hold, if_negative, log, log1p, sqrt, times
+from .elementary import PI, Exp, Expit, LogExpit, Scaled, hold, if_negative, log, log1p, sqrt, times
 from .primitive import Expr, Rule, primitive, substitute, symbol
 from .stable import (
     LOG_ROOT_TWO_PI,
@@ -124,9 +124,9 @@ def log_student_density(k: Expr, z: Expr) -> Expr:
 def log_negative_binomial_mass(k: Expr, mean: Expr, x: Expr) -> Expr:
     """For a size of 1/k: Stirling's formula for each gamma function, in terms that are smooth at k = 0."""
     spread, reach = hold(1 + k * mean), hold(1 + k * x)
-    v = Scaled(x - mean, 1 / spread)
     rests = stirling_rest(k / reach) - stirling_rest(k) - factorial_rest(x) - log1p(k * x) / 2
-    return rests - count_deviance(x, mean * reach / spread) + shape_log(v, k) - v
+    sizes = shape_log(x, k) - shape_log(mean, k) - Scaled(x - mean, 1 / spread)
+    return rests - count_deviance(x, mean * reach / spread) + sizes
 
 
 def _shape_step(position: int) -> Callable[..., Lane]:
@@ -202,11 +202,11 @@ def _quantile(name: str, steps: Mapping[int, Rule], transform: Rule, log_slope: 
 log_gamma_quantile = _quantile(
     "gamma_quantile", {0: lambda a, *_: a}, np.log, lambda a, t: log_gamma_density(a, Exp(t), a) + t
 )
-log_beta_quantile = _quantile(
-    "beta_quantile",
+logit_beta_quantile = _quantile(
+    "beta_logit_quantile",
     {0: lambda a, *_: a, 1: lambda a, b, *_: b},
-    np.log,
-    lambda a, b, t: log_beta_density(a, b, Exp(t), 1 - Exp(t)) + t,
+    np.positive,
+    lambda a, b, t: log_beta_density(a, b, Expit(t), Expit(-t)) + LogExpit(t) + LogExpit(-t),
 )
 student_quantile = _quantile(
     "student_quantile",

@@ -5,8 +5,8 @@ import numpy as np
 
 from ...numerics.lanes import larger
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import complement, exp, hold, if_negative
-from ...symbolic.opaque import log_beta_density, log_beta_lower, log_beta_quantile
+from ...symbolic.elementary import complement, expit, hold, if_negative
+from ...symbolic.opaque import log_beta_density, log_beta_lower, logit_beta_quantile
 from ...symbolic.primitive import Expr
 from ..law import Start
 from ..model import Model
@@ -58,7 +58,7 @@ class Beta(Model):
         return log_beta_lower(p.b, p.a, complement(x), x)
 
     def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr:
-        return exp(log_beta_quantile(p.a, p.b, log_below, log_above))
+        return expit(logit_beta_quantile(p.a, p.b, log_below, log_above))
 
     def expectation(self, p: Arguments) -> Expr:
         return p.a / (p.a + p.b)
