@@ -30,6 +30,7 @@ class DataKeywords(TypedDict, total=False):
 _COLUMNS = ("low", "high", "right_censored", "left_censored", "counts")
 _KEYWORDS = DataKeywords.__optional_keys__
 _BLOCK = 65_536
+_GLIMPSE = 256
 
 
 def read_sample(x: Any, keywords: DataKeywords, table: Table, covariates: Sequence[str]) -> Sample:
@@ -62,11 +63,25 @@ def read_sample(x: Any, keywords: DataKeywords, table: Table, covariates: Sequen
         sample.groups = slices(shape[:axis] + shape[axis + 1 :], shape[axis])
     elif "by" in given:
         _group(sample, given["by"], table, drop)
-    if main == "x":
-        sample.extent = _extent(sample.low)
+    if len(columns) == 1 and len(sample.low) > _BLOCK and sample.groups is None and not drop:
+        sample.extent = _extent(sample.low[:: len(sample.low) // _GLIMPSE])
+        sample.glimpsed = sample.extent is not None
+    if not sample.glimpsed:
+        _check(sample, columns, drop)
+    return sample
+
+
+def look_closely(sample: Sample) -> None:
+    """Check every row of a sample that was only glimpsed."""
+    if sample.glimpsed:
+        sample.glimpsed = False
+        _check(sample, {"x": sample.low}, drop=False)
+
+
+def _check(sample: Sample, columns: dict[str, Array], drop: bool) -> None:
+    sample.extent = _extent(sample.low) if "x" in columns else None
     if len(columns) > 1 or sample.extent is None:
         _check_rows(sample, columns, drop)
-    return sample
 
 
 def _sources(x: Any, given: dict[str, Any]) -> dict[str, Any]:

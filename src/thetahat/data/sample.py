@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DataError
-from ..numerics.lanes import Array, Lane
+from ..numerics.lanes import Array, Lane, is_batch
 from .columns import place
 from .groups import Groups
 
@@ -40,6 +40,8 @@ class Sample:
     dropped: int = 0
     faults: dict[int, str] = field(default_factory=dict)
     """Why each group with bad data has no answer."""
+    glimpsed: bool = False
+    """Whether only a few rows have been checked so far, and ``extent`` is theirs."""
     borrowed: bool = False
     """Whether a column may be the caller's own array."""
 
@@ -94,11 +96,12 @@ class Sample:
         """The sample with a change, such as a copy or a selection of rows, made to each column."""
 
         def each(column: Any) -> Any:
-            return change(column) if np.ndim(column) else column
+            return change(column) if is_batch(column) and column.ndim else column
 
         low = change(self.low)
-        return replace(
-            self,
+        changed = object.__new__(Sample)
+        changed.__dict__.update(
+            self.__dict__,
             low=low,
             high=low if self.exact else change(self.high),
             counts=each(self.counts),
@@ -107,3 +110,4 @@ class Sample:
             groups=None if self.groups is None else replace(self.groups, codes=change(self.groups.codes)),
             unused=each(self.unused),
         )
+        return changed

@@ -1,17 +1,20 @@
 """Solves every batch of a sample, and gathers the answers in the model's own parameters."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.reading import look_closely
 from ..data.sample import Sample
-from ..errors import DataError
+from ..errors import DataError, Error
 from ..likelihood.admission import admit
 from ..likelihood.batches import Batch, plan_batches, total_weight, weight_of
 from ..likelihood.chart import chart_of
 from ..likelihood.frame import Frame
+from ..likelihood.objective import vouches_for_its_data
 from ..likelihood.terms import ABOVE, BELOW, BETWEEN, EXACT, sort_rows
 from ..models.model import Model
 from ..numerics.lanes import Array, Lane, choose, every, is_batch, stack
@@ -92,7 +95,7 @@ def _summarize(solution: Solution) -> Estimates:
         cov = square.dot(np.array(solution.covariance)).dot(square.T)
     edges = np.zeros(sides.shape, bool)
     if not every(verdict.outcome == Outcome.OK):
-        pinned = sides != 0
+        pinned = (sides != 0) | ~(cov.diagonal().T >= 0)
         cov = np.where(pinned[:, None] | pinned[None, :], np.nan, cov)
         for (i, side), sharp in frame.edges.items():
             edges[i] |= sharp & (sides[i] == 2 * side - 1)
@@ -147,6 +150,15 @@ def _reasons(solution: Solution) -> dict[int, str]:
 
 
 def solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:
+    if task.sample.glimpsed and task.method == "ml" and vouches_for_its_data(task.model):
+        # Checking would take as long as fitting. A bad value makes the fit fail, and is then looked for.
+        with suppress(Error):
+            return _solve_sample(task)
+    look_closely(task.sample)
+    return _solve_sample(task)
+
+
+def _solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:
     survey, terms = sort_rows(task.model, *admit(task.model, task.sample))
     if not any(rows.seen for rows in terms):
         raise DataError(_SILENT)

@@ -9,7 +9,7 @@ from ..likelihood.batches import weight_of
 from ..likelihood.frame import Frame
 from ..likelihood.objective import Objective
 from ..likelihood.terms import EXACT
-from ..numerics.curvature import Metric, information
+from ..numerics.curvature import Metric
 from ..numerics.lanes import (
     Array,
     Integers,
@@ -23,7 +23,8 @@ from ..numerics.lanes import (
     take,
     within,
 )
-from ..numerics.newton import Climb, Function, Region, maximize
+from ..numerics.newton import Climb, Function, maximize
+from ..numerics.region import Region
 from .search import best_starts
 from .starts import Starter
 from .verdict import QUADRATIC, VAGUE, WELL_CONDITIONED, Outcome, Verdict, collapsed, judge
@@ -60,7 +61,7 @@ def maximum_likelihood(frame: Frame, start: Mapping[str, float] | None) -> Solut
         verdict = verdict._replace(outcome=choose(lost, Outcome.FLAT, verdict.outcome), sides=sides)
     if covariance is None:
         pinned = [side != 0 for side in verdict.sides]
-        inverse = Metric(information(verdict.jet, size, pinned)).inverse()
+        inverse = Metric(verdict.jet, size, pinned).inverse()
         covariance = [[choose(pinned[i], 0.0, entry) for entry in row] for i, row in enumerate(inverse)]
     return Solution(frame, objective, region, verdict, covariance)
 
@@ -77,7 +78,7 @@ def _climb(
     """The verdict on each problem, and the covariance if it came as a by-product."""
     size = len(start)
     climb = maximize(function, start, region, tolerance)
-    covariance = Metric(information(climb.jet, size)).inverse()
+    covariance = Metric(climb.jet, size).inverse()
     clean = climb.converged & (climb.margin > WELL_CONDITIONED) & (climb.contraction < QUADRATIC)
     for i, unit in enumerate(starter.units):
         clean = clean & (covariance[i][i] < (VAGUE * (climb.point[i] if unit is None else unit)) ** 2)

@@ -12,7 +12,8 @@ from ..likelihood.objective import Objective
 from ..models.functions import Functions
 from ..numerics.curvature import Jet
 from ..numerics.lanes import Array, Index, Lane, choose, inner, is_batch, stack, take, within
-from ..numerics.newton import Region, maximize
+from ..numerics.newton import maximize
+from ..numerics.region import Region
 from ..symbolic.derivatives import Differentiator
 from ..symbolic.source import compile_values
 from .maximum import Solution, maximum_likelihood

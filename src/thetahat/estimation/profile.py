@@ -26,7 +26,8 @@ from ..numerics.lanes import (
     some,
     take,
 )
-from ..numerics.newton import Function, Region
+from ..numerics.newton import Function
+from ..numerics.region import Region
 from .ridge import Station, heading, return_to_ridge
 
 _TOLERANCE = 2e-4

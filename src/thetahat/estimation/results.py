@@ -1,8 +1,7 @@
 """What a fit returns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -54,8 +53,8 @@ class Result:
     def _shaped(self, values: Lane) -> Any:
         raise NotImplementedError
 
-    def _named(self, rows: Iterable[Lane]) -> Mapping[str, Any]:
-        return MappingProxyType(dict(zip(self.model.parameters, map(self._shaped, rows), strict=True)))
+    def _named(self, rows: Iterable[Lane]) -> dict[str, Any]:
+        return dict(zip(self.model.parameters, map(self._shaped, rows), strict=True))
 
     def _words(self, words: Sequence[str], codes: Lane) -> Any:
         return self._shaped(np.array(words)[np.asarray(codes, int)])
@@ -71,14 +70,12 @@ class Result:
     @property
     def params(self) -> dict[str, Any]:
         """The estimates, by name."""
-        return dict(self._named(self._estimates.params))
+        return self._named(self._estimates.params)
 
     @property
     def se(self) -> dict[str, Any]:
         """Standard errors, from the observed information. NaN for a parameter at a limit."""
-        cov = self._estimates.cov
-        with np.errstate(invalid="ignore"):
-            return dict(self._named(np.sqrt(cov.diagonal().T)))
+        return self._named(np.sqrt(self._estimates.cov.diagonal().T))
 
     @property
     def loglik(self) -> Any:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..numerics.lanes import Array, Integers, stack, take
-from ..numerics.newton import Function, Region
+from ..numerics.newton import Function
+from ..numerics.region import Region
 from .starts import Starter
 
 _SEED = 20_240_229

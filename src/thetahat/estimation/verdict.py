@@ -10,9 +10,10 @@ from ..likelihood.frame import Frame
 from ..likelihood.terms import EXACT
 from ..likelihood.transforms import LOG
 from ..models.slots import LogLocation, Scale
-from ..numerics.curvature import Metric, as_matrices, information
+from ..numerics.curvature import Metric, as_matrices
 from ..numerics.lanes import Array, Integers, Lane, stack, take, within
-from ..numerics.newton import Climb, Function, Region, maximize
+from ..numerics.newton import Climb, Function, maximize
+from ..numerics.region import Region
 from .starts import Starter
 
 
@@ -85,7 +86,7 @@ def judge(
         for bounds, far in ((region.lower, -np.inf), (region.upper, np.inf))
     )
     sides = (point >= upper).astype(int) - (point <= lower)
-    curvature = as_matrices(information(list(jet), size), count)
+    curvature = as_matrices(list(jet[size + 1 :]), size, count)
     diagonal = curvature.diagonal(axis1=1, axis2=2).T
     slope = jet[1 : size + 1]
     held = (sides * slope > 0) & (slope**2 > 1e-14 * diagonal)
@@ -104,7 +105,7 @@ def judge(
         return both[:size], both[size:]
 
     def firmness(pinned: Lane) -> tuple[Lane, Lane]:
-        metric = Metric(information(list(jet), size, list(pinned)))
+        metric = Metric(list(jet), size, list(pinned))
         variances = stack([row[i] for i, row in enumerate(metric.inverse())], count)
         return metric.margin, np.where(pinned, 0.0, np.sqrt(variances) / units).max(axis=0)
 

@@ -103,7 +103,10 @@ def thinned(columns: dict[Expr, Array], size: int, extremes_of: Expr | None) -> 
     length = len(next(iter(columns.values())))
     if length < 2 * size:
         return columns
-    rows = np.arange(0, length, length // size | 1)
-    if extremes_of is not None:
-        rows = np.append(rows, [columns[extremes_of].argmin(), columns[extremes_of].argmax()])
+    stride = length // size | 1
+    if extremes_of is None:
+        return {name: column[::stride].copy() for name, column in columns.items()}
+    rows = np.append(
+        np.arange(0, length, stride), [columns[extremes_of].argmin(), columns[extremes_of].argmax()]
+    )
     return {name: column[rows] for name, column in columns.items()}

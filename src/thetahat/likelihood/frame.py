@@ -6,7 +6,7 @@ import numpy as np
 
 from ..models.model import Model
 from ..numerics.lanes import Lane, choose, larger, smaller, some
-from ..numerics.newton import Region
+from ..numerics.region import Region
 from ..numerics.sketch import Sketch
 from ..symbolic.sums import WEIGHT
 from .batches import Batch, thinned
@@ -14,7 +14,7 @@ from .chart import Chart, Predictor
 from .terms import ABOVE, BELOW, EXACT, HIGH, X
 from .transforms import IDENTITY
 
-_SURVEYED = 2048
+_SURVEYED = 1024
 _COLLINEAR = 1e-13
 REGULAR_MARGIN = 1e-3
 

@@ -8,19 +8,22 @@ import numpy as np
 import sympy
 
 from ..models.functions import Functions
+from ..models.model import Model
 from ..numerics.curvature import Jet
 from ..numerics.lanes import Array, Index, Lane, is_batch, take
 from ..symbolic.derivatives import jet
 from ..symbolic.elementary import Expit, guard, is_positive
 from ..symbolic.factorize import Factoriser
 from ..symbolic.primitive import Expr, substitute, symbols_in
+from ..symbolic.stable import plain_ratios
 from ..symbolic.sums import SumKernel, compile_sums
 from .batches import thinned, total_weight
 from .blocks import sum_rows
-from .chart import CENTRE, Chart
+from .chart import CENTRE, Chart, chart_of
 from .frame import Frame
 from .terms import ABOVE, BELOW, EXACT, HIGH, X
 
+_LONG = 65_536
 _PILOT_SHARE = 24
 _LEAST_PILOT = 4096
 
@@ -55,13 +58,24 @@ def log_term(chart: Chart, kind: str) -> Expr:
     return term + sympy.Add(*map(guard, margins))
 
 
-def _derive(chart: Chart, kind: str, columns: tuple[Expr, ...]) -> SumKernel:
+def _derive(chart: Chart, kind: str, columns: tuple[Expr, ...], plain: bool) -> SumKernel:
     term = log_term(chart, kind)
     separated = Factoriser(columns, chart.variables, {X: CENTRE})(substitute(term, chart.inner))
+    if plain and separated is not None:
+        separated = substitute(separated, plain_ratios(X, CENTRE))
     outputs = (
         jet(term, chart.variables, chart.inner) if separated is None else jet(separated, chart.variables)
     )
     return compile_sums(outputs, chart.variables, chart.constants, columns, chart.inner)
+
+
+def _kernel(chart: Chart, kind: str, columns: tuple[Expr, ...], plain: bool = False) -> SumKernel:
+    return chart.keep((kind, columns, plain), lambda: _derive(chart, kind, columns, plain))  # type: ignore[no-any-return]
+
+
+def vouches_for_its_data(model: Model) -> bool:
+    """Whether the model has sufficient statistics that no value outside its open support leaves finite."""
+    return not (model.discrete or any(model.sharp) or _kernel(chart_of(model), EXACT, (X,)).stored)
 
 
 class _Term:
@@ -71,8 +85,15 @@ class _Term:
 
     def __init__(self, frame: Frame, kind: str, columns: dict[Expr, Array]) -> None:
         chart, names, data = frame.chart, tuple(columns), list(columns.values())
-        self.kernel: SumKernel = chart.keep((kind, names), lambda: _derive(chart, kind, names))
         shape = data[0].shape
+        self.kernel = _kernel(chart, kind, names)
+        if (
+            len(shape) == 1
+            and shape[0] > _LONG
+            and not self.kernel.stored
+            and frame.sketch.sd > abs(frame.centre) / 20
+        ):
+            self.kernel = _kernel(chart, kind, names, plain=True)
         self.stored = [np.empty(shape, order="F") for _ in range(self.kernel.stored)]
         scratch, width = self.kernel.prepare.scratch, shape[1] if len(shape) > 1 else 0
         self.fixed = self.kernel.prepare.outer(

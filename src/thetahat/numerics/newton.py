@@ -5,68 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .curvature import Jet, Metric, information
-from .lanes import Index, Lane, Roster, choose, choose_all, finite, inner, larger, negate, smaller, some, take
+from .curvature import Jet, Metric
+from .lanes import Index, Lane, Roster, choose, choose_all, finite, inner, smaller, some, take
+from .region import Region
 
 Function = Callable[[Sequence[Lane], Index], Jet]
 """The jets of the indexed problems at their points. A point that is not allowed has a non-finite jet."""
 
+_ONE: Lane = np.float64(1.0)
 _NOISE = 1e-7
 """A Newton decrement below this that no longer shrinks is rounding error."""
-
-
-class Region(NamedTuple):
-    """Where each coordinate may go, and how far in a first step. None means no limit."""
-
-    lower: Sequence[Lane | None]
-    upper: Sequence[Lane | None]
-    reach: Sequence[Lane | None]
-
-    def take(self, index: Index) -> "Region":
-        return self if index is None else Region(*(take(lanes, index) for lanes in self))
-
-    def clip(self, point: Sequence[Lane]) -> list[Lane]:
-        inside = list(point)
-        for i, low in enumerate(self.lower):
-            if low is not None:
-                inside[i] = larger(inside[i], low)
-        for i, high in enumerate(self.upper):
-            if high is not None:
-                inside[i] = smaller(inside[i], high)
-        return inside
-
-    def stops(self, point: Sequence[Lane], push: Sequence[Lane] | None = None) -> list[Lane] | None:
-        """Which coordinates lie on a bound (that ``push`` presses them against); None if none does."""
-        flags: list[Lane] | None = None
-        for i, (low, high) in enumerate(zip(self.lower, self.upper, strict=True)):
-            if low is None and high is None:
-                continue
-            flag: Lane = False
-            if low is not None:
-                flag = point[i] <= low if push is None else (point[i] <= low) & (push[i] < 0)
-            if high is not None:
-                flag = flag | (point[i] >= high if push is None else (point[i] >= high) & (push[i] > 0))
-            if some(flag):
-                flags = flags or [False] * len(point)
-                flags[i] = flag
-        return flags
-
-    def length(self, step: Sequence[Lane]) -> Lane:
-        """The length of a step, in reaches."""
-        longest: Lane = np.float64(0.0)
-        for i, reach in enumerate(self.reach):
-            if reach is not None:
-                longest = larger(longest, abs(step[i]) / reach)
-        return longest
-
-    def room(self, point: Sequence[Lane], step: Sequence[Lane], fraction: Lane) -> Lane:
-        """Shorten a fraction of a step to just past the first bound it meets, so that it lands there."""
-        for bounds in self.lower, self.upper:
-            for i, bound in enumerate(bounds):
-                if bound is not None:
-                    ratio = (bound - point[i]) / step[i] * (1 + 1e-9)
-                    fraction = choose((ratio > 0) & (ratio < fraction), ratio, fraction)
-        return fraction
 
 
 class Climb(NamedTuple):
@@ -110,14 +58,13 @@ def maximize(
     jet = function(point, None) if jet is None else jet
     roster = Roster(point[0])
     previous: Lane = np.inf
-    caution: Lane = 1.0
-    radius: Lane = 1.0
+    caution = radius = _ONE
     for remaining in range(limit, -1, -1):
         gradient = jet[1 : size + 1]
         held = region.stops(point, gradient)
         if held is not None:
             gradient = [choose(flag, 0.0, slope) for flag, slope in zip(held, gradient, strict=True)]
-        metric = Metric(information(jet, size, held), gradient)
+        metric = Metric(jet, size, held, repair=True)
         step: Sequence[Lane] = metric.solve(gradient)
         decrement = inner(gradient, step)
         contraction = decrement / previous
@@ -129,7 +76,7 @@ def maximize(
             close | ((decrement < _NOISE) & ((contraction > 0.8) | (caution < 1e-3))),
             decrement <= 1e-13,
         )
-        done = converged | negate(usable) | (caution < 1e-14) | (remaining == 0)
+        done = converged | ~usable | (caution < (1e-14 if remaining else np.inf))
         if some(done):
             trusted = converged & metric.definite
             top = region.clip([u + choose(trusted, d, 0.0) for u, d in zip(point, step, strict=True)])
@@ -151,5 +98,5 @@ def maximize(
         point, jet = choose_all(better, trial, point), choose_all(better, found, jet)
         previous = choose(better, choose(fraction == 1, decrement, np.inf), previous)
         radius = choose(better & (allowed < 1) & (caution == 1), 2 * radius, radius)
-        caution = choose(better, smaller(4 * caution, 1.0), 0.3 * caution)
+        caution = choose(better, smaller(4 * caution, _ONE), 0.3 * caution)
     return Climb.from_flat(roster.records, size)

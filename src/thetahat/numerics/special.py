@@ -14,7 +14,7 @@ from .lanes import Array, Lane, choose, every, is_batch, some
 
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400)
 _STIRLING_FROM = 12
-_SMALL_SHAPE = 1e-3
+_SMALL_SHAPE = (1e-100, 1e-4, 1e-3)
 _TABULATED_COUNTS = 1024
 
 
@@ -108,13 +108,13 @@ def _shape_series(growing: bool, order: int) -> tuple[float, ...]:
     return tuple(c * math.perm(j, order) for j, c in enumerate(terms))[order:]
 
 
-def over_shape(numerator: Lane, z: Lane, shape: Lane, growing: bool, order: int, out: Any = None) -> Lane:
+def over_shape(growing: bool, order: int, numerator: Lane, z: Lane, shape: Lane, out: Any = None) -> Lane:
     """Finish a shape derivative of log1p(shape z)/shape, or of expm1(shape z)/shape if growing.
 
     Each is some numerator over the shape. Its absolute error is about ``eps z / shape**order``, so only
     a small shape needs the series, and the usual case costs one multiplication.
     """
-    small = abs(shape) < (_SMALL_SHAPE if order else 1e-100)
+    small = abs(shape) < _SMALL_SHAPE[order]
     result = numerator * (1 / shape) if out is None else np.multiply(numerator, 1 / shape, out)
     if not some(small):
         return result

@@ -16,14 +16,18 @@ _MOST_THREADS = 8
 _state = threading.local()
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def threads_for(shares: int) -> int:
+    """How many threads work that is worth this many may have. Work already in a thread stays there."""
+    if shares < 2 or getattr(_state, "busy", False):
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(shares, cores, _MOST_THREADS)
 
 
-def spread(work: Callable[[T], R], pieces: Sequence[T], *, each: int = 1) -> list[R]:
-    """Map in order, with a thread for ``each`` pieces or more. Work already in a thread stays there."""
-    wanted = len(pieces) // each
-    if wanted < 2 or getattr(_state, "busy", False):
+def spread(work: Callable[[T], R], pieces: Sequence[T], threads: int | None = None) -> list[R]:
+    """Map in order, by default with a thread for each piece as far as there are cores."""
+    threads = threads_for(len(pieces)) if threads is None else threads
+    if threads < 2:
         return [work(piece) for piece in pieces]
     results: list[Any] = [None] * len(pieces)
     waiting = list(reversed(range(len(pieces))))
@@ -40,9 +44,7 @@ def spread(work: Callable[[T], R], pieces: Sequence[T], *, each: int = 1) -> lis
         finally:
             _state.busy = False
 
-    others = [
-        threading.Thread(target=serve, daemon=True) for _ in range(min(wanted, _cores(), _MOST_THREADS) - 1)
-    ]
+    others = [threading.Thread(target=serve, daemon=True) for _ in range(threads - 1)]
     for thread in others:
         thread.start()
     serve()

@@ -13,6 +13,9 @@ from .primitive import Expr, Primitive
 FIXED, VARIED, ROW = 0, 1, 2
 """Levels, which combine as bits: whether a value changes with the solver's point, and from row to row."""
 
+SUMS = ("dot", "total", "log_total")
+"""Sums over rows: of a product, of a value, and of a `folded_log`."""
+
 LARGEST_PRODUCT = 32
 """Higher whole powers are left to ``np.power``."""
 
@@ -20,7 +23,7 @@ LARGEST_PRODUCT = 32
 @dataclass(frozen=True, eq=False, slots=True)
 class Node:
     operation: Any
-    """A ufunc, another function, or one of "input", "number" and "sum"."""
+    """A ufunc, another function, "input", "number" or one of `SUMS`."""
     arguments: tuple["Node", ...]
     level: int
     position: int
@@ -52,7 +55,7 @@ class Graph:
         if operation is np.multiply or operation is np.add:
             arguments = tuple(sorted(arguments, key=lambda node: node.position))
         level = reduce(int.__or__, (argument.level for argument in arguments))
-        level &= VARIED if operation == "sum" else VARIED | ROW
+        level &= VARIED if operation in SUMS else VARIED | ROW
         return self._make((operation, arguments), operation, arguments, level, writes=writes)
 
     def has_product(self, a: Node, b: Node) -> bool:

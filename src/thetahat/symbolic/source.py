@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .graph import ROW, VARIED, Graph, Node, needed
+from .graph import ROW, SUMS, VARIED, Graph, Node, needed
 from .primitive import Expr, as_expr
 
 _OPERATORS = {
@@ -62,9 +62,8 @@ class Source:
         for i, node in enumerate(nodes):
             arguments = ", ".join(scratch.get(a) or self.name(a) for a in node.arguments)
             spent = [scratch[a] for a in dict.fromkeys(node.arguments) if a in scratch and last_use[a] == i]
-            if node.operation == "sum":
-                reduction = "dot" if len(node.arguments) == 2 else "total"
-                self.lines.append(f"    {self.name(node)} = {reduction}({arguments})")
+            if node.operation in SUMS:
+                self.lines.append(f"    {self.name(node)} = {node.operation}({arguments})")
                 free += spent
                 continue
             if not node.writes:
@@ -76,7 +75,10 @@ class Source:
             free += spent
             out = scratch.get(node) or self.name(node)
             if isinstance(node.operation, np.ufunc) or node.writes:
-                self.lines.append(f"    {self.function(node)}({arguments}, out={out})")
+                named = "out=" * (
+                    node.operation is np.minimum
+                )  # the keyword is slower, but this one needs it
+                self.lines.append(f"    {self.function(node)}({arguments}, {named}{out})")
             else:
                 self.lines.append(f"    {out}[...] = {self.function(node)}({arguments})")
         return count

@@ -1,14 +1,14 @@
 """Building blocks of log-densities that do not cancel, with their derivatives."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import sympy
 
 from ..numerics import special
-from ..numerics.lanes import Lane, choose
+from ..numerics.lanes import choose
 from .elementary import HALF, Exp, Expm1, Log, Log1p, hold, log, log1p
 from .primitive import Expr, primitive
 
@@ -59,10 +59,9 @@ def _shape_power(growing: bool, order: int) -> Any:
         ratio = kept_product(z / hold(1 + k * z))
         return (-1) ** (order - 1) * math.factorial(order - 1) * ratio**order - order * lower(z, k)
 
-    def finish(top: Lane, z: Lane, k: Lane, out: Any = None) -> Lane:
-        return special.over_shape(top, z, k, growing, order, out)
-
-    divided = primitive(f"over_shape_{order}", numeric=finish, writes=True)
+    divided = primitive(
+        f"over_shape_{order}", numeric=partial(special.over_shape, growing, order), writes=True
+    )
     return primitive(
         f"shape_{'exp' if growing else 'log'}_{order}",
         formula=lambda z, k: divided(numerator(z, k), z, k),
@@ -118,6 +117,16 @@ ratio_deviance = primitive(
     separate=_separate_ratio,
 )
 """x/mean - 1 - log(x/mean): half the deviance of a gamma variable."""
+
+
+folded_log = primitive("folded_log", numeric=lambda x, factor: np.log(x * factor))
+"""log(x factor), whose sum over rows may be taken as logarithms of products."""
+
+
+def plain_ratios(x: Expr, pivot: Expr) -> dict[Expr, Expr]:
+    """Faster forms of the statistics about a pivot. They lose digits as (pivot / spread of x)**2."""
+    excess = x / pivot - 1
+    return {relative_excess(x, pivot): excess, ratio_deviance(x, pivot): excess - folded_log(x, 1 / pivot)}
 
 
 def _separate_count(factoriser: Any, x: Expr, mean: Expr) -> Expr | None:

@@ -14,9 +14,10 @@ import numpy as np
 import sympy
 
 from .elementary import Hold, times
-from .graph import FIXED, ROW, VARIED, Graph, Node, needed
+from .graph import FIXED, ROW, SUMS, VARIED, Graph, Node, needed
 from .primitive import Expr, Primitive, symbol
 from .source import Source
+from .stable import folded_log
 
 TOTAL = symbol("total weight")
 WEIGHT = symbol("weight")
@@ -28,7 +29,7 @@ class Stage(NamedTuple):
     outer: Callable[..., tuple[Any, ...]]
     """Takes ``run`` and lanes. Calls ``run(rows, shared)`` for the sums, if it needs any."""
     scratch: int
-    """``rows(shared, columns, scratch, dot, total)`` works in this many arrays of a block's shape."""
+    """How many arrays of a block's shape ``rows(shared, columns, scratch, *summers)`` works in."""
 
 
 class SumKernel(NamedTuple):
@@ -54,14 +55,20 @@ def compile_sums(
     weight = [graph.inputs[WEIGHT]] if WEIGHT in graph.inputs else []
     products = list(dict.fromkeys(product for terms in split for product in terms if product != 1))
     paired = _pair_up(graph, [_factors(graph, product) + weight for product in products])
-    sums = {p: graph.bind(graph.apply("sum", *pair)) for p, pair in zip(products, paired, strict=True)}
+    sums = {p: graph.bind(_sum_of(graph, pair)) for p, pair in zip(products, paired, strict=True)}
     results = [
         graph.lower(sympy.Add(*(shared * sums.get(product, TOTAL) for product, shared in terms.items())))
         for terms in split
     ]
 
-    uses = [argument for node in needed(results) if node.level & VARIED for argument in node.arguments]
-    frontier = [n for n in dict.fromkeys(uses + results) if not n.level & VARIED and n.operation != "number"]
+    inputs_of_varied = [
+        argument for node in needed(results) if node.level & VARIED for argument in node.arguments
+    ]
+    frontier = [
+        n
+        for n in dict.fromkeys(inputs_of_varied + results)
+        if not n.level & VARIED and n.operation != "number"
+    ]
     fixed = [node for node in frontier if node.level == FIXED]
     stored = [node for node in frontier if node.level == ROW]
     # The kernel owns what it stores, so that a later change to the caller's array cannot reach it.
@@ -76,6 +83,15 @@ def compile_sums(
     made = source.compile()
     stages = Stage(made["prepare"], first), Stage(made["evaluate"], second)
     return SumKernel(stages[0], len(stored), stages[1], "\n".join(source.lines))
+
+
+def _sum_of(graph: Graph, factors: list[Node]) -> Node:
+    if len(factors) == 2:
+        return graph.apply("dot", *factors)
+    (node,) = factors
+    if node.operation is folded_log.numeric:
+        return graph.apply("log_total", *node.arguments)
+    return graph.apply("total", node)
 
 
 def _terms(graph: Graph, expression: Expr) -> dict[Expr, Expr]:
@@ -140,8 +156,8 @@ def _write(
 ) -> int:
     """Write a stage as two functions, and return how many scratch arrays it needs."""
     steps = needed([*kept, *results], lanes + columns)
-    rows = [node for node in steps if node.level & ROW or node.operation == "sum"]
-    sums = [node for node in rows if node.operation == "sum"]
+    rows = [node for node in steps if node.level & ROW or node.operation in SUMS]
+    sums = [node for node in rows if node.operation in SUMS]
     used = (argument for node in rows for argument in node.arguments)
     shared = [node for node in dict.fromkeys(used) if not node.level & ROW and node.operation != "number"]
     before = needed(shared, lanes)
@@ -153,7 +169,7 @@ def _write(
     source.assign(needed(results, lanes + before + sums))
     source.lines += [
         f"    return {source.names(results)}",
-        f"def {name}_rows(shared, columns, scratch, dot, total):",
+        f"def {name}_rows(shared, columns, scratch, dot, total, log_total):",
         f"    {source.names(shared)} = shared",
         f"    {source.names(columns + kept)} = columns",
     ]
