@@ -17,8 +17,7 @@ def rounded_together(value: float, se: float, *ends: float) -> list[str]:
     spreads = [s for s in (se, *(abs(end - value) for end in ends)) if 0 < s < math.inf]
     if not spreads or not math.isfinite(value):
         return [number(v, 6 if not spreads else 4) for v in (value, se, *ends)]
-    # Three digits of the error, or two where the first is large.
-    place = math.floor(math.log10(min(spreads) / 4)) - 1
+    place = math.floor(math.log10(min(spreads))) - 2
 
     def show(v: float) -> str:
         if not math.isfinite(v) or v == 0:

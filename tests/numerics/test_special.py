@@ -83,7 +83,7 @@ def test_over_shape_with_and_without_an_array_to_write_to(growing, order):
     expected = np.array([[truth(value, k) for k in shapes] for value in z[:, 0]], float)
     numerator = expected * shapes
     for out in None, np.empty(expected.shape):
-        assert_allclose(special.over_shape(numerator, z, shapes, growing, order, out), expected, rtol=1e-13)
+        assert_allclose(special.over_shape(growing, order, numerator, z, shapes, out), expected, rtol=1e-13)
 
 
 @pytest.mark.parametrize("orders", [(0, 0), (1, 0), (0, 2), (1, 1), (2, 0)])

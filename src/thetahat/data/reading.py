@@ -114,7 +114,7 @@ def _censored_data(x: Any) -> dict[str, Any]:
 def _align(
     columns: dict[str, Array], labels: dict[str, str], axis: Any
 ) -> tuple[tuple[int, ...], int] | None:
-    """Make the columns flat, slice after slice. Return the shape and the axis if there are several slices."""
+    """Make the columns flat, slice after slice. If there are several, return the shape and axis."""
     main = next(iter(columns))
     shape = columns[main].shape or (1,)
     if axis is None and len(shape) > 1:
@@ -171,6 +171,7 @@ def _group(sample: Sample, by: Any, table: Table, drop: bool) -> None:
             if isinstance(name, str) and name and name not in keys and not isinstance(source, str)
             else label
         )
+        sample.library = sample.library or library_of(column)
         keys[label], missing = as_keys(column, label)
         if len(missing) != rows:
             raise DataError(

@@ -50,7 +50,7 @@ class Sample:
         return self.low is self.high
 
     def owned(self) -> "Sample":
-        """A copy that no later change to the caller's arrays can reach, unless that would slow a large fit."""
+        """A copy that no change to the caller's arrays can reach, unless that would slow a large fit."""
         if len(self.low) > _LARGEST_COPIED:
             self.borrowed = True
             return self

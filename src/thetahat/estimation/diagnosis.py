@@ -32,7 +32,7 @@ def joined(words: Sequence[str]) -> str:
 
 
 def explain(outcome: int, chart: Chart, sides: Sequence[int], *, equal: bool, eventless: bool) -> str:
-    """Why there is no answer. ``equal`` and ``eventless``: all values are the same, or are censored one way."""
+    """Why there is no answer. The flags: all values are the same; all are censored on one side."""
     moves = [
         f"{name} {'rises' if (side > 0) == transform.rising else 'falls'}"
         for name, side, transform in zip(chart.names, sides, chart.transforms, strict=True)
@@ -42,8 +42,8 @@ def explain(outcome: int, chart: Chart, sides: Sequence[int], *, equal: bool, ev
         names = [name for name, side in zip(chart.names, sides, strict=True) if side == 2] or chart.names
         if len(names) == 1:
             return (
-                f"The data cannot determine {names[0]}: it has no effect here, or the same effect as other "
-                "parameters. Fix it, or take it out of the model."
+                f"The data cannot determine {names[0]}: other values fit as well, perhaps because other "
+                "parameters can do its work. Fix it, or take it out of the model."
             )
         return (
             f"The data cannot tell {joined(names)} apart: different values give the same likelihood. "
@@ -66,17 +66,17 @@ def explain(outcome: int, chart: Chart, sides: Sequence[int], *, equal: bool, ev
             else "Ties, few events or a family that does not suit the data can do this."
         )
         return (
-            f"The likelihood has no maximum: it keeps rising as {joined(moves or ['the parameters move off'])}. "
+            f"The likelihood has no maximum: it keeps rising as {joined(moves or ['the search goes on'])}. "
             f"{cause} Fix or bound a parameter, give rounded values as ranges, or choose a simpler model."
         )
     return {
         Outcome.PINCHED: "The likelihood has no maximum: it keeps rising as an end of the support closes on "
         "a value. Fix the shape or the threshold, or give the values as ranges with low= and high=.",
-        Outcome.WALLED: "The search stopped where an expression takes an argument out of its range, or a value "
-        "out of the support. Give bounds= on single parameters, or use a link such as exp(...) or expit(...).",
+        Outcome.WALLED: "The search stopped where an expression takes an argument out of its range, or a "
+        "value out of the support. Give bounds=, or use a link such as exp(...) or expit(...).",
         Outcome.NO_START: "No parameter values were found at which every value is possible. Give start=, or "
         "check the fixed values and the bounds against the data.",
-        Outcome.NO_SOLUTION: 'No parameter values were found that match the moments of these data. Use method="ml".',
+        Outcome.NO_SOLUTION: 'No parameters were found that match these moments. Use method="ml".',
     }.get(
         Outcome(outcome),
         "The search ended before it reached a maximum. Give start= nearer to the answer, or fix a parameter.",

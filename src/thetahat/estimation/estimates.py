@@ -16,11 +16,13 @@ from ..likelihood.chart import chart_of
 from ..likelihood.frame import Frame
 from ..likelihood.objective import vouches_for_its_data
 from ..likelihood.terms import ABOVE, BELOW, BETWEEN, EXACT, sort_rows
+from ..likelihood.ties import without_ties
 from ..models.model import Model
-from ..numerics.lanes import Array, Lane, choose, every, is_batch, stack
+from ..numerics.lanes import Array, Lane, choose, every, finite, is_batch, stack
 from ..numerics.threads import spread
 from .diagnosis import error_kind, explain
 from .maximum import Solution, maximum_likelihood
+from .starts import Starter
 from .verdict import Outcome
 
 _SILENT = "No row says anything of the parameters: each range covers the whole support. Check low= and high=."
@@ -53,7 +55,7 @@ class Estimates(NamedTuple):
 
 def _solve(task: Task, batch: Batch) -> Solution:
     model = task.model
-    frame = Frame(model, chart_of(model), batch, whole=task.method == "moments")
+    frame = Frame(model, chart_of(model), without_ties(batch, model.discrete), whole=task.method == "moments")
     if task.method == "moments":
         from .moments import method_of_moments
 
@@ -107,23 +109,24 @@ def _summarize(solution: Solution) -> Estimates:
 
 
 def _verify(solution: Solution, values: list[Lane]) -> None:
-    """Check a user's density where the search ended: one that is not normalised gives nonsense."""
+    """Check a user's density at the estimates or, if there are none, near the start: it may be why."""
     frame, outcome = solution.frame, solution.verdict.outcome
     model = frame.model
     known = dict(zip([*model.params, *model.covariates], frame.known, strict=True))
     known |= {name: known[name][0] for name in model.covariates}
-    checked = (outcome != Outcome.OUT_OF_RANGE) & (outcome < Outcome.NO_START)
-    if np.any(answered := outcome <= Outcome.BOUNDARY):
-        checked = answered
-    elif is_batch(outcome) or not checked:
-        return
-    else:
-        from .starts import Starter
-
-        values = list(frame.chart.natural(*Starter(frame).point, *frame.constants)[: len(values)])
-    model.verify(
-        known | {name: choose(checked, v, np.nan) for name, v in zip(model.parameters, values, strict=True)}
-    )
+    trials = [(values, outcome <= Outcome.BOUNDARY)]
+    if every(outcome > Outcome.OUT_OF_RANGE):
+        start = Starter(frame).point
+        points = [solution.region.clip([u * stretch for u in start]) for stretch in (1.0, 1.3)]
+        trials = [
+            (list(frame.chart.natural(*u, *frame.constants)), finite(solution.objective(u)[0]))
+            for u in points
+        ]
+    for point, usable in trials:
+        model.verify(
+            known
+            | {name: choose(usable, v, np.nan) for name, v in zip(model.parameters, point, strict=False)}
+        )
 
 
 def _reasons(solution: Solution) -> dict[int, str]:

@@ -82,7 +82,7 @@ def fit(
         sample = read_sample(x, keywords, table, model.covariates)
         if method == "moments" and (not sample.exact or sample.window is not None or model.covariates):
             raise ModelError(
-                'The method of moments needs exact values, with no censoring, truncation or covariates. Use method="ml".'
+                'The method of moments cannot use censoring, truncation or covariates. Use method="ml".'
             )
         task = Task(model, sample.owned(), method, dict(start) if start else None)
         if sample.groups is None:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import ModelError, choices, quoted
-from ..numerics.lanes import Lane, choose, some
+from ..numerics.lanes import Lane, choose, choose_all, some
 from ..numerics.threads import spread
+from .ends import divides_by_zero, interval_end
 from .maximum import Solution
 from .profile import End
 from .quantities import Target
@@ -97,7 +98,8 @@ def gathered(
 
 
 def interval_in(solution: Solution, target: Target, level: float, method: str, side: str) -> Sequence[Lane]:
-    """The value, its error, the two ends, their statuses, and on how many ends of the support it rests."""
+    """The value, its error, the two ends and their statuses; then, for the notes, on how many ends of the
+    support it rests and whether it divides by zero."""
     value, se, edges = target.estimate(solution)
     z = -NormalDist().inv_cdf((1 - level) / (2 if side == "both" else 1))
     drop: Lane = np.float64(z * z / 2)
@@ -106,12 +108,22 @@ def interval_in(solution: Solution, target: Target, level: float, method: str, s
 
         # Each end of the support adds an exponential variable to the fall, not half a chi-square.
         drop = choose(edges > 0, gammaincinv(np.maximum(edges, 1), level), drop)
-    ends: list[Lane] = []
-    for sign, closed in (-1.0, side != "upper"), (1.0, side != "lower"):
-        if not closed:
-            ends += [target.limit(solution, sign), OPEN]
-        elif method == "wald":
-            ends += [value + sign * z * se, choose(se == se, End.OK, End.FAILED)]
-        else:
-            ends += target.profile(solution, sign, drop, value)
-    return value, se, ends[0], ends[2], ends[1], ends[3], edges
+    signs = [sign for sign, other in ((-1.0, "upper"), (1.0, "lower")) if side != other]
+    ends: dict[float, Sequence[Lane]]
+    split: Lane = False
+    if method == "wald":
+        ends = {sign: (value + sign * z * se, choose(se == se, End.OK, End.FAILED)) for sign in signs}
+    else:
+        ratio = bool(target.quantity.denominators)
+        ends = {
+            sign: interval_end(solution, target, sign, drop, value)
+            for sign in ((-1.0, 1.0) if ratio else signs)
+        }
+        if ratio and some(endless := (ends[-1.0][1] >= End.UNBOUNDED) | (ends[1.0][1] >= End.UNBOUNDED)):
+            # The confidence set is then two half-lines or the whole line (Fieller, 1954).
+            split = divides_by_zero(solution, target, drop, endless)
+            ends = {s: choose_all(split, (target.limit(solution, s), End.UNBOUNDED), ends[s]) for s in ends}
+    low, high = (
+        ends[sign] if sign in signs else (target.limit(solution, sign), OPEN) for sign in (-1.0, 1.0)
+    )
+    return value, se, low[0], high[0], low[1], high[1], edges, split

@@ -140,6 +140,8 @@ def method_of_moments(frame: Frame, start: Mapping[str, float] | None) -> Soluti
     spread = _moment_covariance(frame, point, orders) / np.einsum("ib,jb->bij", *[stack(scales, count)] * 2)
     solvable = np.isfinite(slopes).all(axis=(1, 2)) & (np.linalg.slogdet(np.nan_to_num(slopes))[0] != 0)
     inverse = np.linalg.inv(np.where(solvable[:, None, None], slopes, np.eye(size)))
+    # Beyond its bounds the model is no distribution, and has no moments to give an error.
+    solvable &= np.logical_not(beyond) | bool(chart.edges)
     covariance = np.where(solvable[:, None, None], inverse @ spread @ inverse.transpose(0, 2, 1), np.nan)
     entries = covariance.transpose(1, 2, 0) if batched else covariance[0]
     return Solution(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..likelihood.chart import chart_of
+from ..numerics.lanes import Lane, is_batch
 from ..symbolic.source import compile_values
 from .diagnosis import STATUSES, joined
 from .estimates import Estimates, Task
@@ -11,12 +12,12 @@ from .verdict import Outcome
 FEW_EVENTS = 30
 
 
-def _among(flags: np.ndarray, sentence: str) -> list[str]:
+def _among(flags: Lane, sentence: str) -> list[str]:
     """A sentence about one sample, or about however many groups it is true of."""
-    count = int(np.sum(flags))
-    if not count or not np.ndim(flags):
-        return [sentence] * count
-    return [f"In {count:,} group{'s' * (count > 1)}: {sentence}"]
+    if not is_batch(flags):
+        return [sentence] if flags else []
+    count = int(flags.sum())
+    return [f"In {count:,} group{'s' * (count > 1)}: {sentence}"] if count else []
 
 
 def fit_notes(task: Task, estimates: Estimates) -> list[str]:
@@ -38,14 +39,12 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
         )
     notes += _among(
         estimates.outcome == Outcome.OUT_OF_RANGE,
-        'The moments give parameters that are out of range, or under which some values are impossible. Use method="ml".',
+        'The moments give parameters that are out of range, or that rule out some values. Use method="ml".',
     )
     if task.method == "ml":
         notes += _cautions(task, estimates)
         if chart.nonlinear:
-            notes.append(
-                "The model is not linear in its parameters, so this maximum is local: there may be a higher one."
-            )
+            notes.append("With a nonlinear expression the maximum is local: there may be a higher one.")
     else:
         notes += _among(
             (estimates.outcome == Outcome.OK) & ~np.isfinite(estimates.cov).all(axis=(0, 1)),
@@ -54,9 +53,7 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
     if sample.window is not None:
         notes.append("The data are truncated. Quantities and the distribution describe the whole population.")
     if sample.dropped:
-        notes.append(
-            f"{sample.dropped:,} row{'s' * (sample.dropped > 1)} with a missing value {'were' if sample.dropped > 1 else 'was'} dropped."
-        )
+        notes.append(f"Dropped {sample.dropped:,} row{'s' * (sample.dropped > 1)} with a missing value.")
     return notes
 
 
@@ -72,14 +69,18 @@ def _cautions(task: Task, estimates: Estimates) -> list[str]:
     return notes
 
 
-def interval_notes(task: Task, estimates: Estimates, on_edges: np.ndarray) -> list[str]:
-    answered = estimates.outcome <= Outcome.OUT_OF_RANGE
-    events = estimates.events
-    subject = f"{int(events)}" if not np.ndim(events) else f"fewer than {FEW_EVENTS}"
-    kind = "observation" if np.all(events == estimates.n) else "uncensored observation"
-    sentence = f"With {subject} {kind}{'s' * (subject != '1')}, a large-sample interval may cover less often than it says."
-    edge = "At an end of the support the cut-off is that of an exponential variable, not of a chi-square."
-    return _among(answered & (events < FEW_EVENTS), sentence) + _among(answered & (on_edges > 0), edge)
+def interval_notes(estimates: Estimates, on_edges: Lane, split: Lane) -> list[str]:
+    answered, events = estimates.outcome <= Outcome.OUT_OF_RANGE, estimates.events
+    few = f"fewer than {FEW_EVENTS}" if np.ndim(events) else str(int(events))
+    kind = "value" if np.all(events == estimates.n) else "uncensored value"
+    sentences = {
+        f"With {few} {kind}{'s' * (few != '1')}, a large-sample interval may cover less than it says.": (
+            events < FEW_EVENTS
+        ),
+        "At an end of the support the cut-off is that of an exponential variable.": on_edges > 0,
+        "A denominator may be zero, so the data do not limit that ratio on either side.": split > 0,
+    }
+    return [note for sentence, flags in sentences.items() for note in _among(answered & flags, sentence)]
 
 
 def failure_summary(estimates: Estimates) -> str:

@@ -42,6 +42,8 @@ class End(IntEnum):
     """The quantity can go no further."""
     UNBOUNDED = 2
     FAILED = 3
+    FLAT = 4
+    """The quantity has no slope at the estimate, so there is no way to set out."""
 
 
 class _Trail(NamedTuple):
@@ -74,8 +76,10 @@ def profile_end(
     drop: Lane,
     *,
     singular: bool,
-) -> tuple[Lane, Lane]:
-    """The highest value of the quantity at which the profile is within ``drop`` of the top, and its `End`.
+    origin: Sequence[Lane] | None = None,
+) -> Sequence[Lane]:
+    """The highest value of the quantity at which the profile is within ``drop`` of the top, its `End`, and
+    the coordinates of the last point. The search sets out from the peak, or from an ``origin`` on the rim.
 
     ``singular`` says that the likelihood is unbounded somewhere. A ridge that leads there sets no limit.
     """
@@ -94,11 +98,17 @@ def profile_end(
     here = inside = Station(start, zero, slope, peak, tangent)
     outside = here._replace(value=zero + np.inf)
     trail = _Trail(zero - 1, zero + np.inf, zero, zero, zero, zero)
-    result, end, done = start, zero + End.BOUND, cornered | negate(finite(step * sum(tangent)))
+    stranded = negate(finite(start + step * sum(tangent)) & (variance > 1e-200 * start * start))
+    result, end, done = start, zero + choose(stranded, End.FLAT, End.BOUND), cornered | stranded
+    if origin is not None:
+        of = quantity(origin, None)
+        start = of[0] - 50 * sum(abs(a * (u - u0)) for a, u, u0 in zip(of[1:], origin, peak, strict=False))
+        inside, step, done = inside._replace(value=start), zero, zero != 0
+        here = Station(of[0], root * root / 2, zero, origin, [zero] * size)
 
     for remaining in range(_LIMIT, -2, -1):
         if some(done):
-            running = roster.retire(done, [result, end])
+            running = roster.retire(done, [result, end, *choose_all(end == End.OK, here.point, inside.point)])
             if running is None:
                 break
             here, inside, outside = (Station.of(take(s.flat(), running)) for s in (here, inside, outside))
@@ -109,8 +119,8 @@ def profile_end(
 
         # No coordinate goes much further in a step than it has come.
         length: Lane = zero + 1
-        for u, d, origin, stride in zip(here.point, here.tangent, peak, strides, strict=True):
-            length = larger(length, abs(step * d) / larger(stride, abs(u - origin)))
+        for u, d, u0, stride in zip(here.point, here.tangent, peak, strides, strict=True):
+            length = larger(length, abs(step * d) / larger(stride, abs(u - u0)))
         share = region.room(here.point, [step * d for d in here.tangent], caution / length)
         move = step * share
         guess: Sequence[Lane] = region.clip(
@@ -136,12 +146,14 @@ def profile_end(
         arrived = good & (found.slope > 0) & ((abs(distance - root) < _TOLERANCE) | exhausted)
         result, end, done = found.value + newton, zero + End.OK, arrived
         if every(arrived):
+            here = found
             continue
 
         nearer, room = good & (distance < root), root * root / 2 - found.fall
         gain, advance = abs(found.fall - inside.fall), found.value - inside.value
         slight = (gain <= 0.8 * trail.gain + 1e-13) & (gain < 2e-3 * room) & negate(bracketed)
-        slight = slight & (length > 1) & (share == 1 / length)
+        # Just off a limit the profile is level too, but has yet to begin its fall.
+        slight = slight & (found.fall > 1e-9) & (length > 1) & (share == 1 / length)
         slipped = usable & negate(good)
         obstacle = choose(
             slipped,
@@ -162,9 +174,11 @@ def profile_end(
         caution = choose(good, smaller(2.5 * caution, 1.0), 0.3 * caution)
 
         covered = inside.value - start
-        closed, pinched = nearer & cornered, outside.value - inside.value <= 1e-11 * covered
+        closed, pinched = nearer & cornered, outside.value - inside.value <= 1e-13 * abs(inside.value)
         level = (trail.level >= 3) & (
-            (trail.growing > 0) | (trail.advance <= 1e-9 * covered) | (caution < 0.01)
+            (trail.growing > 0)
+            | (trail.advance <= 1e-9 * smaller(covered, abs(inside.value)))
+            | (caution < 0.01)
         )
         done = (
             arrived
@@ -176,16 +190,20 @@ def profile_end(
             | (remaining == 0)
         )
         if some(done & negate(arrived)):
-            far = region.length([u - origin for u, origin in zip(inside.point, peak, strict=True)]) > 100
-            vast, saturated = covered > 1e9 * abs(start), inside.slope * covered > 1e6
+            far = region.length([u - u0 for u, u0 in zip(inside.point, peak, strict=True)]) > 100
+            vast, saturated = (
+                covered > 1e9 * abs(start),
+                inside.slope * smaller(covered, abs(inside.value)) > 1e6,
+            )
             kind = _unreached(trail, far, vast, saturated, bracketed, size, singular)
             end = choose(arrived, end, choose(closed, End.BOUND, choose(pinched, End.OK, kind))) + zero
             # What closes in on zero has zero as its limit.
-            limit = choose(abs(inside.value) <= 1e-8 * covered, 0.0, inside.value)
+            vanishing = (end == End.BOUND) & negate(closed) & (abs(inside.value) <= 1e-8 * covered)
+            limit = choose(vanishing & (abs(inside.value) <= 10 * trail.advance), 0.0, inside.value)
             result = choose(
                 arrived, result, choose(end <= End.BOUND, limit, choose(end == End.FAILED, np.nan, np.inf))
             )
-    return roster.records[0], roster.records[1]
+    return roster.records
 
 
 def _unreached(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..models.model import Given
-from ..tables import Page, number, rounded_together
+from ..tables import Page, rounded_together
 from .export import all_notes
 from .intervals import Interval
 
@@ -47,29 +47,26 @@ def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
     sample, notes = result._task.sample, all_notes(result, intervals)
     title = f"{result.model} by {_ESTIMATORS[result.method]}"
     header = ["", "estimate", "std. error", *([_heading(intervals[0])] if intervals else [])]
-    lines = [(i.of, i.estimate, i.se, i.low, i.high) for i in intervals]
-    numbers: list[Any] = lines or list(
-        zip(result.params, result.params.values(), result.se.values(), strict=True)
-    )
+    lines: list[Any] = [(i.of, i.estimate, i.se, i.low, i.high) for i in intervals]
+    numbers = lines or list(zip(result.params, result.params.values(), result.se.values(), strict=True))
     facts = [f"Intervals: {_METHODS[intervals[0].method]}."] if intervals else []
     if given:
-        facts.append(
-            "Given " + ", ".join(f"{name} = {number(float(v), 12)}" for name, v in given.items()) + "."
-        )  # type: ignore[arg-type]
+        values = (f"{name} = {np.asarray(value, float)}".removesuffix(".0") for name, value in given.items())
+        facts.append(f"Given {', '.join(values)}.")
     if any("failed" in np.ravel(status) for i in intervals for status in i.status) and not result._reasons:
         notes.append("A dash is a number that does not exist, or that could not be found.")
 
     if sample.groups is None:
         censored = result.n - int(result._estimates.events)
         title += f", n = {result.n:,}" + (f" ({censored:,} censored)" if censored else "")
-        criteria = f"Log-likelihood {result.loglik:.3f}, AIC {result.aic:.3f}, BIC {result.bic:.3f}."
+        criteria = f"Log-likelihood {result.loglik:z.3f}, AIC {result.aic:.3f}, BIC {result.bic:.3f}."
         return Page(
             title, header, [[name, *_cells(*rest)] for name, *rest in numbers], 1, [criteria, *facts], notes
         )
 
     keys, count = sample.groups.columns(), sample.groups.count
     shown = count if intervals else min(count, _SHOWN_GROUPS)
-    flat = [(name, *map(np.ravel, rest)) for name, *rest in numbers]
+    flat: list[Any] = [(name, *map(np.ravel, rest)) for name, *rest in numbers]
     n, status, rows = np.ravel(result.n), np.ravel(result.status), []
     for group in range(shown):
         label = [*(str(values[group]) for values in keys.values()), str(status[group]), f"{n[group]:,}"]

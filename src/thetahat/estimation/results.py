@@ -185,8 +185,8 @@ class Result:
                 )
             if Target(self.model, of, given).quantity.stepped:
                 raise ModelError(
-                    f"{quoted(of)} moves in whole steps, so it has no profile interval. Ask for a probability "
-                    'instead, such as "sf(5)".'
+                    f"{quoted(of)} moves in whole steps, so it has no profile interval. Ask for a "
+                    'probability instead, such as "sf(5)".'
                 )
             raise ConvergenceError(
                 f"The profile of {quoted(of)} could not be followed to the "
@@ -202,14 +202,14 @@ class Result:
         if method == "profile" and self.method != "ml":
             raise ModelError('A profile interval needs a fit by maximum likelihood. Use method="wald".')
         target, failed = Target(self.model, of, given), float(End.FAILED)
-        value, se, low, high, *ends, edges = gathered(
+        value, se, low, high, *ends, edges, split = gathered(
             self._solutions,
             self._count,
             lambda solution: interval_in(solution, target, float(level), method, side),
-            (np.nan, np.nan, np.nan, np.nan, failed, failed, 0),
+            (np.nan, np.nan, np.nan, np.nan, failed, failed, 0, 0),
         )
         self._defined(target, value)
-        notes = interval_notes(self._task, self._estimates, np.asarray(edges) * (method == "profile"))
+        notes = interval_notes(self._estimates, np.asarray(edges) * (method == "profile"), np.asarray(split))
         status = self._words(END_STATUSES, ends[0]), self._words(END_STATUSES, ends[1])
         low, high, value, se = map(self._shaped, (low, high, value, se))
         return Interval(low, high, of, value, se, float(level), method, side, status, tuple(notes))

@@ -114,7 +114,7 @@ def return_to_ridge(
     fall = top - climb.value + (tilt + pull) / 2 * gap
     place = climb.point
     if (stops := region.stops(guess)) is not None:
-        # A ridge that runs into a bound comes ever nearer to it. Once the gap is slight, it follows the bound.
+        # A ridge that runs into a bound comes ever nearer to it. Once it is close, it follows the bound.
         curvatures = diagonal(climb.jet, size)
         slight = [(u - guess[i]) ** 2 * abs(curvatures[i]) < 10 * _CLOSE for i, u in enumerate(place)]
         place = [choose(stops[i] & slight[i], guess[i], u) for i, u in enumerate(place)]

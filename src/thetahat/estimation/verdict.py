@@ -52,7 +52,7 @@ class Verdict(NamedTuple):
     value: Lane
     point: Sequence[Lane]
     sides: Sequence[Lane]
-    """For each coordinate, -1 or 1 if it is at, or running toward, that end; 2 if it is part of a flat direction."""
+    """For each coordinate, -1 or 1 if it is at or running toward that end; 2 if it is flat."""
     jet: Sequence[Lane]
 
 

@@ -27,8 +27,9 @@ def check_names(model: Model, columns: list[str]) -> None:
             column = folded[name.casefold()]
             spelling = "" if column == name else f"spell it {quoted(column)} and "
             raise ModelError(
-                f"{quoted(name)} is a parameter of the model, but the data have a column {quoted(column)}. "
-                f"If you mean the column, {spelling}add covariates=[{column!r}]; if not, rename the parameter."
+                f"{quoted(name)} is a parameter, but the data have a column {quoted(column)}. "
+                f"If you mean the column, {spelling}add covariates=[{column!r}]; "
+                "if not, rename the parameter."
             )
 
 

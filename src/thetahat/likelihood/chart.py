@@ -71,11 +71,12 @@ class Chart:
         self.edges, self.moving = self._find_edges()
         self.predictors: list[Predictor] = []
         self.inner: dict[Expr, Expr] = {}
-        """The cores that vary by row, each under a symbol, so that a family is differentiated once for each."""
+        """The cores that vary by row, under symbols, so that a family is differentiated once for each."""
         self.slots = self._fill_slots()
         self.nonlinear = sorted(set(range(len(self.names))) - self._guided())
         """The parameters of which the family's start says nothing."""
 
+        self._apart = [len(symbols_in(value) & set(self.variables)) == 1 for value in self.parameters]
         differentiate = Differentiator()
         jacobian = [differentiate(value, u) for value in self.parameters for u in self.variables]
         self.natural = compile_values([*self.parameters, *jacobian], [*self.variables, *self.constants])
@@ -86,6 +87,10 @@ class Chart:
     def compose(self, expression: Expr) -> Expr:
         """An expression in the parameters, as one in the coordinates."""
         return substitute(expression, dict(zip(self._free.values(), self.parameters, strict=True)))
+
+    def stands_apart(self, i: int) -> bool:
+        """Whether a parameter is a function of its own coordinate alone."""
+        return self._apart[i]
 
     def _anchor(self) -> dict[int, tuple[int, int]]:
         alone = {
@@ -118,7 +123,10 @@ class Chart:
 
     def _fill_slots(self) -> dict[str, Expr]:
         structure = self.structure
-        dissected = {slot: dissect(structure.expressions[slot.name], self._free) for slot in structure.slots}
+        dissected = {
+            slot: dissect(structure.expressions[slot.name], self._free, positive=slot.lower == 0)
+            for slot in structure.slots
+        }
         cores = {slot: self._straighten(slot, parts) for slot, parts in dissected.items() if parts.columns}
         centred = {predictor.slot for predictor in self.predictors if predictor.centred}
         values = structure.symbols | dict(zip(self.names, self.parameters, strict=True))

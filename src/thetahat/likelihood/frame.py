@@ -106,15 +106,24 @@ class Frame:
             for upper, bound in enumerate(self.model.bounds.get(name, ())):
                 lowest, highest = sorted(chart.transforms[i].ends)
                 if lowest < bound < highest and (upper or i not in self.irregular):
-                    # Just inside, where x log(p) is still 0 at x = 0 and a bound of p = 0.
-                    inside = bound + (-1) ** upper * max(abs(np.spacing(bound)), 1e-100)
-                    self._limit(i, bool(upper), np.float64(bound), np.float64(inside))
+                    self._bound(i, bool(upper), bound)
+        for predictor, design in zip(chart.predictors, self.designs, strict=True):
+            # A rate times an exposure can no more be negative than the rate alone.
+            i, parts = predictor.members[0], predictor.parts
+            scaled = predictor.slot.lower == 0 and parts.link is None and parts.core.is_Symbol
+            if scaled and chart.transforms[i] is IDENTITY and np.all(design.factor >= 0):
+                self._bound(i, False, 0.0)
         for edge in chart.edges:
             offset, slope = edge.measure(*self.model.params.values())
             value = (self._extreme(edge.upper) - offset) / slope
             upper = bool(slope > 0) != edge.upper
             side, tighter = self._limit(edge.parameter, upper, value, value)
             self.edges[edge.parameter, side] = self.edges.get((edge.parameter, side), False) | tighter
+
+    def _bound(self, i: int, upper: bool, bound: float) -> None:
+        # Just inside, where x log(p) is still 0 at x = 0 and a bound of p = 0.
+        inside = bound + (-1) ** upper * max(abs(np.spacing(bound)), 1e-100)
+        self._limit(i, upper, np.float64(bound), np.float64(inside))
 
     def _limit(self, i: int, upper: bool, value: Lane, inside: Lane) -> tuple[int, Lane]:
         """Bound a parameter. Return the coordinate's side, and where this is tighter than what was there."""

@@ -7,6 +7,7 @@ from operator import add
 import numpy as np
 import sympy
 
+from ..errors import ModelError
 from ..models.functions import Functions
 from ..models.model import Model
 from ..numerics.curvature import Jet
@@ -39,6 +40,12 @@ def log_term(chart: Chart, kind: str) -> Expr:
         bounded = {edge.upper for edge in chart.edges}
         for upper, end in enumerate(functions.support):
             if structure.law.sharp[upper] and chart.moving[upper] and upper not in bounded:
+                if structure.law.guided:
+                    raise ModelError(
+                        f"{type(structure.law).__name__} is fitted where its support ends at a value, so "
+                        "that end must be linear in one parameter, with no covariates. Make the end a "
+                        "parameter, and ask for the rest as quantities."
+                    )
                 margins.append(end - X if upper else X - end)
     elif kind in (ABOVE, BELOW):
         term = functions.logsf(X) if kind == ABOVE else functions.logcdf(X)

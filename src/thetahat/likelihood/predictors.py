@@ -27,23 +27,28 @@ class Dissection(NamedTuple):
     offset: Expr
 
 
-def dissect(expression: Expr, free: Mapping[str, Expr]) -> Dissection:
+def dissect(expression: Expr, free: Mapping[str, Expr], *, positive: bool = False) -> Dissection:
+    """In a ``positive`` argument a known factor, such as an exposure, is set apart even without a link."""
     variables = set(free.values())
     varied = [factor for factor in sympy.Mul.make_args(expression) if symbols_in(factor) & variables]
     outer = varied[0] if len(varied) == 1 else expression
     factor = sympy.Mul(*(f for f in sympy.Mul.make_args(expression) if f not in varied))
-    found: tuple[Expr, Callable[[Expr], Expr] | None, Callable[[Lane], Lane], bool, Expr]
-    if isinstance(outer, Exp | Expit):
-        transform = LOG if isinstance(outer, Exp) else LOGIT
-        found = factor, transform.parameter, transform.coordinate, True, outer.args[0]
+    link: Callable[[Expr], Expr] | None = None
+    unlink: Callable[[Lane], Lane] = np.positive
+    pure = isinstance(outer, Exp | Expit)
+    if pure:
+        link, unlink = (LOG if isinstance(outer, Exp) else LOGIT)[:2]
+        core = outer.args[0]
     elif outer.is_Pow and outer.exp.is_Number and (outer.exp == -1 or not outer.exp.is_Integer):
-        power = outer.exp
-        found = factor, lambda u: u**power, lambda value: np.power(value, 1 / float(power)), False, outer.base
+        core, power = outer.args
+        link, unlink = lambda u: u**power, lambda value: np.power(value, 1 / float(power))
+    elif positive and len(varied) == 1:
+        core = outer
     else:
-        found = sympy.S.One, None, lambda value: value, False, expression
-    core, differentiate = found[-1], Differentiator()
-    inside = symbols_in(core)
+        factor, core = sympy.S.One, expression
+    differentiate, inside = Differentiator(), symbols_in(core)
     columns = {name: differentiate(core, variable) for name, variable in free.items() if variable in inside}
     if symbols_in(*columns.values()) & variables:
-        return Dissection(*found, None, sympy.S.Zero)
-    return Dissection(*found, columns, substitute(core, dict.fromkeys(variables, sympy.S.Zero)))
+        return Dissection(factor, link, unlink, pure, core, None, sympy.S.Zero)
+    offset = substitute(core, dict.fromkeys(variables, sympy.S.Zero))
+    return Dissection(factor, link, unlink, pure, core, columns, offset)

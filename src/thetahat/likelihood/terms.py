@@ -15,8 +15,6 @@ X, HIGH = symbol("x"), symbol("high")
 EXACT, ABOVE, BELOW, BETWEEN = "exact", "above", "below", "between"
 """The density at X, and the probabilities of (X, inf), (-inf, X] and (X, HIGH]."""
 
-_WORTH_TALLYING = 512
-
 
 class Rows(NamedTuple):
     """Columns of equal length. They are weighted if `WEIGHT` is among them."""
@@ -36,8 +34,6 @@ def sort_rows(model: Model, sample: Sample, support: tuple[Lane, Lane]) -> tuple
     codes = None if sample.groups is None else sample.groups.codes
     if sample.exact:
         survey = Rows(EXACT, {X: sample.low, **shared}, codes)
-        if model.discrete and codes is None and not shared and len(sample.low) >= _WORTH_TALLYING:
-            survey = Rows(EXACT, _tallied(sample.low))
         terms = [survey]
     else:
         exact = sample.low == sample.high
@@ -47,7 +43,7 @@ def sort_rows(model: Model, sample: Sample, support: tuple[Lane, Lane]) -> tuple
         survey = Rows(EXACT, {X: _typical(sample, support, model.discrete), **shared}, codes)
     if sample.window is not None:
         low, high = _opened(*sample.window, support, model.discrete)
-        weights = np.ones(len(sample.low)) if sample.counts is None else sample.counts
+        weights: Lane = np.ones(len(sample.low)) if sample.counts is None else sample.counts
         if not sample.covariates and np.ndim(low) == np.ndim(high) == 0:
             # Limits that all rows share are one term for each group.
             weights = weights.sum(keepdims=True) if codes is None else np.bincount(codes, weights)
@@ -56,17 +52,6 @@ def sort_rows(model: Model, sample: Sample, support: tuple[Lane, Lane]) -> tuple
         limits = _ranges(low, high, weights > 0, shared | {WEIGHT: -weights}, codes)
         terms += [rows._replace(seen=False) for rows in limits]
     return survey, terms
-
-
-def _tallied(counts: Array) -> dict[Expr, Array]:
-    """Each distinct count once, with how often it occurred."""
-    least = counts.min()
-    if counts.max() - least < len(counts):
-        times = np.bincount((counts - least).astype(np.intp))
-        values = np.flatnonzero(times)
-        return {X: values + least, WEIGHT: times[values].astype(float)}
-    distinct, times = np.unique(counts, return_counts=True)
-    return {X: distinct, WEIGHT: times.astype(float)}
 
 
 def _opened(low: Lane, high: Lane, support: tuple[Lane, Lane], discrete: bool) -> tuple[Lane, Lane]:

@@ -1,6 +1,6 @@
 """A user's own density."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple
@@ -101,7 +101,7 @@ class Density(Model):
         self.__dict__.update(_own=own, discrete=own.discrete, slots=tuple(map(Slot, names)))
         self._settle(None, {name: f"`{name}`" for name in names}, columns, bounds or {}, {})
 
-    def _identity(self) -> Hashable:
+    def _identity(self) -> Any:
         return type(self), self._own
 
     def _keywords(self) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -62,7 +62,7 @@ class Law:
     def start(self, x: Sketch, p: Arguments) -> Start:
         """Rough estimates from values taken as exact.
 
-        ``p`` holds ``observed``, the share of them that are not right-censored, and the mean of any ``trials``.
+        ``p`` holds ``observed``, the share that are not right-censored, and the mean of any ``trials``.
         """
         raise NotImplementedError
 

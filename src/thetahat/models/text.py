@@ -26,6 +26,7 @@ def _folded(name: str) -> str:
 
 
 _KINDS: dict[str, type[Model]] = {_folded(kind.__name__): kind for kind in (*FAMILIES, Density)}
+_KINDS["t"] = _KINDS["studentt"]
 
 
 def as_model(model: ModelLike) -> Model:
@@ -48,7 +49,7 @@ def _read(text: str) -> Model:
         raise ModelError(f"The model's text has {len(text):,} characters, and the limit is {LONGEST:,}.")
     name, bracket, rest = text.strip().removeprefix("th.").partition("(")
     if _folded(name) not in _KINDS:
-        known = [kind.__name__ for kind in _KINDS.values()]
+        known = dict.fromkeys(kind.__name__ for kind in _KINDS.values())
         raise ModelError(f"There is no family {quoted(name.strip())}. {choices(name, known)}")
     kind = _KINDS[_folded(name)]
     if not bracket:

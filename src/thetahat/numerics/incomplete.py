@@ -182,7 +182,8 @@ def beta_logit_quantile(a: Floats, b: Floats, log_below: Floats, log_above: Floa
     near = beta_quantile(
         first, second, np.where(high, log_above, log_below), np.where(high, log_below, log_above)
     )
-    return (np.where(high, -1.0, 1.0) * (np.log(near) - np.log1p(-near)))[()]
+    logit: Floats = np.where(high, -1.0, 1.0) * (np.log(near) - np.log1p(-near))
+    return logit
 
 
 @_elementwise

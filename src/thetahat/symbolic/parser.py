@@ -73,6 +73,12 @@ class Tree(NamedTuple):
         own = [self.label] if self.kind == kind else []
         return list(dict.fromkeys(own + [label for child in self.children for label in child.labels(kind)]))
 
+    def denominators(self) -> list["Tree"]:
+        """What it divides by, other than constants."""
+        divides = self.kind == "/" or (self.kind == "**" and _exact_exponent(self.children[1]) == -1)
+        own = [self.children[0]] if divides and (self.labels("name") or self.labels("call")) else []
+        return own + [part for child in self.children for part in child.denominators()]
+
     def periodic_names(self) -> set[str]:
         if self.kind == "call" and self.label in PERIODIC:
             return set(self.labels("name"))

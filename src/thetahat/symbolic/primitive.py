@@ -50,7 +50,8 @@ def primitive(
 ) -> Any:
     rules = {"numeric": numeric, "formula": formula, "partial": partial, "separate": separate}
     members = {key: staticmethod(rule) for key, rule in rules.items() if rule is not None}
-    return type(Primitive)(name, (Primitive,), {**members, "writes": writes})
+    metaclass: Any = type(Primitive)
+    return metaclass(name, (Primitive,), {**members, "writes": writes})
 
 
 def as_expr(value: Expr | float) -> Expr:

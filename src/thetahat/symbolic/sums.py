@@ -34,7 +34,7 @@ class Stage(NamedTuple):
 
 class SumKernel(NamedTuple):
     prepare: Stage
-    """From the constants and the total weight to the fixed lanes. Its columns: the data, then those stored."""
+    """From the constants and total weight to the fixed lanes. Its columns: the data, then those stored."""
     stored: int
     evaluate: Stage
     """From the point and the fixed lanes to the sums. Its columns are the stored ones."""

@@ -1,0 +1,170 @@
+"""The ends of a quantity's profile interval, within one solved batch."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..models.functions import Functions
+from ..numerics.curvature import Jet
+from ..numerics.lanes import Index, Lane, choose, choose_all, every, finite, inner, some, stack, take, within
+from ..numerics.newton import Function
+from ..symbolic.primitive import symbols_in
+from .maximum import Solution
+from .profile import End, profile_end
+from .quantities import Target
+from .verdict import Outcome
+
+
+def interval_end(
+    solution: Solution, target: Target, sign: float, drop: Lane, value: Lane
+) -> tuple[Lane, Lane]:
+    """The upper end for a sign of 1, the lower for -1, and its `End`. ``value`` is the estimate."""
+    quantity, chart = target.quantity, solution.frame.chart
+    wanted = (solution.verdict.outcome <= Outcome.BOUNDARY) & (value == value) & (not quantity.stepped)
+    if quantity.parameter is not None and chart.stands_apart(i := chart.names.index(quantity.parameter)):
+        return _parameter_end(solution, i, sign, drop, wanted, target.limit(solution, sign))
+
+    function = target.function(solution.frame, quantity.stretched, sign)
+    reached, end, *last = _follow(solution, function, drop, wanted)
+    if some(again := wanted & (end >= End.FAILED)):
+        reached, end = choose_all(
+            again, _second_try(solution, target, function, drop, again, last), (reached, end)
+        )
+    found = quantity.restore(sign * reached) + 0.0
+    # An estimate at a limit is known more exactly than any point that the search can stand on.
+    found = choose((end == End.BOUND) & ~(sign * (found - value) > 0), value, found)
+    limited = (end == End.BOUND) | (end == End.UNBOUNDED)
+    return found, choose(limited, choose(finite(found), End.BOUND, End.UNBOUNDED), end)
+
+
+def divides_by_zero(solution: Solution, target: Target, drop: Lane, wanted: Lane) -> Lane:
+    """Whether a denominator has both signs within the region, which leaves the quantity no limits."""
+    found: Lane = np.False_
+    for denominator in target.quantity.denominators:
+        ends = (
+            _follow(solution, target.function(solution.frame, denominator, s), drop, wanted)[0]
+            for s in (-1, 1)
+        )
+        found = found | (np.minimum(*ends) > 0)
+    return found
+
+
+def _second_try(
+    solution: Solution, target: Target, function: Function, drop: Lane, wanted: Lane, last: Sequence[Lane]
+) -> Sequence[Lane]:
+    """For a search that stopped at ``last``. The cause is usually in the quantity."""
+    reached, end = _crest(solution, function, drop, last)
+    if not some(wanted := wanted & (end == End.FAILED)):
+        return reached, end
+    # The quantity may be flat at the estimate, as a probability is beyond the end of the support, and yet
+    # change within the region. So start again from its best value on the region's rim.
+    origin = solution.verdict.point
+    best = first = function(origin, None)[0]
+    spread: Lane = 0.0
+    for point in _rim(solution, target, drop, wanted):
+        found = function(point, None)
+        better = (found[0] > best) & finite(sum(found))
+        best, origin = choose(better, found[0], best), choose_all(better, point, origin)
+        spread = np.fmax(spread, abs(found[0] - first))
+    moved = wanted & (best > first)
+    second, ending, *further = _follow(solution, function, drop, moved, origin)
+    if some(lost := moved & (ending == End.FAILED)):
+        second, ending = choose_all(lost, _crest(solution, function, drop, further), (second, ending))
+    still = wanted & ~moved & ~(function(last, None)[0] - first > 1e-9 * spread)
+    return choose_all(moved, (second, ending), choose_all(still, (first, End.BOUND), (reached, end)))
+
+
+def _crest(solution: Solution, function: Function, drop: Lane, last: Sequence[Lane]) -> tuple[Lane, Lane]:
+    """Look just past the last point for a pole of the quantity, or for its own maximum, within the region."""
+    peak = solution.verdict.point
+    way = [u - u0 for u, u0 in zip(last, peak, strict=True)]
+
+    def point(share: Lane) -> list[Lane]:
+        return solution.region.clip([u + share * d for u, d in zip(last, way, strict=True)])
+
+    before = top = function(last, None)[0]
+    low, width = 0.0 * last[0], 1.0
+    for _ in range(50):
+        width /= 2
+        found = function(point(low + width), None)
+        rising = finite(found[0]) & (found[0] >= top) & (inner(way, found[1:]) > 0)
+        low, top = choose(rising, low + width, low), choose(rising, found[0], top)
+    covered = top - function(peak, None)[0]
+    inside = (
+        (solution.verdict.value - solution.objective(point(low))[0] < drop) & (low < 0.99) & (covered > 0)
+    )
+    far, near, nearest = (function(point(low - gap), None)[0] for gap in (1e-5, 1e-8, 1e-11))
+    pole = inside & (nearest - near > 0.9 * (near - far)) & (near - far > 1e-9 * abs(near))
+    zero = (abs(top) <= 1e-7 * covered) & (abs(top) <= 2 * abs(nearest - far))
+    level = inside & (zero | (top - before <= 1e-6 * covered))
+    value = choose(pole, np.inf, choose(level, choose(zero, 0.0, top), np.nan))
+    return value, choose(pole, End.UNBOUNDED, choose(level, End.BOUND, End.FAILED)) + np.zeros_like(low)
+
+
+def _parameter_end(
+    solution: Solution, i: int, sign: float, drop: Lane, wanted: Lane, limit: Lane
+) -> tuple[Lane, Lane]:
+    """A parameter with a coordinate of its own is profiled in that, which also works at its limits."""
+    frame, peak = solution.frame, solution.verdict.point
+    way = sign if frame.chart.transforms[i].rising else -sign
+    there = wanted & (solution.verdict.sides[i] == way)
+    reached, end, *_ = _follow(solution, _coordinate(i, way, len(peak)), drop, wanted & ~there)
+    point = [way * reached if j == i else u for j, u in enumerate(peak)]
+    bound = (solution.region.upper if way > 0 else solution.region.lower)[i]
+    on_bound = bound is not None and abs(point[i] - bound) <= 0.05 * abs(peak[i] - bound)
+    at_limit = there | (end == End.UNBOUNDED) | ((end == End.BOUND) & on_bound)
+    end = choose(
+        at_limit, choose(finite(limit), End.BOUND, End.UNBOUNDED), choose(end == End.FLAT, End.FAILED, end)
+    )
+    return choose(at_limit, limit, frame.chart.natural(*point, *frame.constants)[i]), end
+
+
+def _coordinate(i: int, way: float, size: int) -> Function:
+    slopes = [np.float64(way * (j == i)) for j in range(size * (size + 3) // 2)]
+
+    def function(point: Sequence[Lane], index: Index) -> Jet:
+        return [way * point[i], *slopes]
+
+    return function
+
+
+def _rim(solution: Solution, target: Target, drop: Lane, wanted: Lane) -> Iterator[Sequence[Lane]]:
+    """The confidence region's furthest points in each coordinate, and in each end of the support."""
+    frame, size = solution.frame, len(solution.verdict.point)
+    structure = frame.chart.structure
+    functions = [_coordinate(i, way, size) for i in range(size) for way in (-1.0, 1.0)]
+    unknown = {
+        structure.symbols[name] for name in structure.covariates if name not in target.quantity.covariates
+    }
+    ends = Functions(structure, structure.standard()).support
+    for sign, end, moving in zip((-1.0, 1.0), ends, frame.chart.moving, strict=True):
+        if moving and not symbols_in(end) & unknown:
+            functions.append(target.function(frame, end, sign))
+    for function in functions:
+        yield _follow(solution, function, drop, wanted)[2:]
+
+
+def _follow(
+    solution: Solution, function: Function, drop: Lane, wanted: Lane, origin: Sequence[Lane] | None = None
+) -> Sequence[Lane]:
+    """The result of `profile_end` for the wanted problems, and a failure for the others."""
+    verdict, frame = solution.verdict, solution.frame
+    failure = [np.float64(np.nan), np.float64(End.FAILED), *(np.nan * u for u in verdict.point)]
+    if not some(wanted):
+        return failure
+    index = None if every(wanted) else np.flatnonzero(wanted)
+    found = profile_end(
+        lambda point, which: solution.objective(point, within(index, which)),
+        lambda point, which: function(point, within(index, which)),
+        solution.region.take(index),
+        take(verdict.point, index),
+        take(verdict.jet, index),
+        *take([verdict.value, drop], index),
+        singular=any(frame.chart.moving) or frame.model.multimodal((), False),
+        origin=None if origin is None else take(origin, index),
+    )
+    if index is None:
+        return found
+    results = stack(failure, len(wanted))
+    results[:, index] = found
+    return list(results)
