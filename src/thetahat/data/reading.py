@@ -137,8 +137,8 @@ def _align(
         )
         if column.ndim and not stretches:
             raise DataError(
-                f"{quoted(labels[key])} has the shape {column.shape}, but {quoted(labels[main])} has {shape}. "
-                "Give one entry for each value."
+                f"{quoted(labels[key])} has the shape {column.shape}, but {quoted(labels[main])} has "
+                f"{shape}. Give one entry for each value."
             )
         columns[key] = np.moveaxis(np.broadcast_to(column, shape), axis, -1).ravel()
     return (shape, axis) if len(shape) > 1 else None
