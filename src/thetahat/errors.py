@@ -17,17 +17,12 @@ class DataError(Error):
         Position of the first offending row, counting from 0.
     column : str or None
         The column or keyword that holds it.
-    place : str or None
-        The words of the message that name the row, for a caller that knows a better name for it.
     """
 
-    def __init__(
-        self, message: str, row: int | None = None, column: str | None = None, place: str | None = None
-    ) -> None:
+    def __init__(self, message: str, row: int | None = None, column: str | None = None) -> None:
         super().__init__(message)
         self.row = row
         self.column = column
-        self.place = place
 
 
 class ModelError(Error):

@@ -13,24 +13,37 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def rounded_together(value: float, se: float, *ends: float) -> list[str]:
-    """An estimate, its error and its interval, to the digits that the uncertainty makes worth reading."""
-    spreads = [s for s in (se, *(abs(end - value) for end in ends)) if 0 < s < math.inf]
-    if not spreads or not math.isfinite(value):
-        return [number(v, 6 if not spreads else 4) for v in (value, se, *ends)]
-    place = math.floor(math.log10(min(spreads))) - 2
+    """An estimate, its error and its interval, to the third digit of the error."""
+    gaps = [abs(end - value) for end in ends]
+    spreads = [se] if 0 < se < math.inf else [gap for gap in gaps if 0 < gap < math.inf]
+    if not spreads:
+        return [number(v, 4 if ends else 6) for v in (value, se, *ends)]
+    place = max(_size(min(spreads)) - 2, _size(value) - 14 if value else -400)
+    plain = -8 <= place <= 2 or (place < 0 and abs(value) >= 1e-3)
 
-    def show(v: float) -> str:
+    def show(v: float, last: int) -> str:
         if not math.isfinite(v) or v == 0:
             return number(v)
-        size = math.floor(math.log10(abs(v)))
-        # An end far from the estimate has fewer digits that matter, and one near zero needs more.
-        last = max(place, math.floor(math.log10(abs(v - value))) - 3) if v not in (value, se) else place
-        last = max(min(last, size - 1), size - 14)
-        if -5 <= size < 10 and last >= -10:
-            return f"{v:.{max(-last, 0)}f}"
-        return f"{v:.{size - last}e}"
+        if plain and abs(v) < 1e7 * max(1, abs(value)) and last >= min(place, -8):
+            return f"{round(v, -last):z.{max(-last, 0)}f}"
+        return "0" if _size(v) < last else f"{v:.{_size(v) - last}e}"
 
-    return [show(v) for v in (value, se, *ends)]
+    def end(v: float, gap: float) -> str:
+        """An end far from the estimate has fewer digits that matter, and a tiny one keeps two."""
+        if not (0 < gap < math.inf and v):
+            return show(v, place)
+        last = max(place, _size(gap) - 3)
+        return show(v, min(last, _size(v) - 1) if v * value > 0 else last)
+
+    return [
+        show(value, place),
+        show(se, min(place, _size(se) - 1) if 0 < se < math.inf else place),
+        *map(end, ends, gaps),
+    ]
+
+
+def _size(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
 
 
 def _printable(text: str) -> str:

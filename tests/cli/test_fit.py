@@ -114,3 +114,31 @@ def test_a_file_that_is_not_there(run, tmp_path):
     status, _, error = run("fit", str(tmp_path / "absent.csv"), "--model", "normal")
     assert status == 1
     assert error.startswith("FileNotFoundError: Cannot read")
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "words"),
+    [
+        ('x,note\n4.1,"\n3.9,ok\n4.4,"\n5.0,ok\n', ["--x", "x"], "quotation mark on line 2"),
+        ("12O\n130\n150\n190\n", [], "mistyped value"),
+        ("site,2019,2020\nA,1,2\nB,3,5\nC,4,4\n", ["--x", "2020"], "Add --header"),
+        ("x\n120,130,125\n", [], "one number or several"),
+        ("a,x\n1,\n2,3\n", ["--x", "x"], "give --missing drop"),
+        (LEVELS, ["--start", "sd=1", "--start", "sd=2"], "twice"),
+        ("g,x\na,1\nb,2\n", ["--by", "g"], "No group has an answer"),
+        ("g,x\na,1\na,2\n", ["--by", "g", "--of", "quantile(99)"], "between 0 and 1"),
+    ],
+)
+def test_nothing_is_lost_or_guessed(run, save, content, flags, words):
+    status, output, error = run("fit", save(content), "--model", "normal", *flags)
+    assert (status, output) == (1, "")
+    assert words in error
+
+
+def test_a_bad_group_is_placed_by_its_line(run, save):
+    file = save("site,x\nA,1\nA,2\nB,3\nB,\nB,5\n")
+    status, output, error = run("fit", file, "--model", "normal", "--by", "site", "--json")
+    assert status == 0
+    assert "line 5 of column 'x'" in error
+    assert "line 5 of column 'x'" in json.loads(output)["groups"][1]["reason"]
+    assert json.loads(output)["read"].startswith("Read 5 rows")

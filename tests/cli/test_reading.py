@@ -28,8 +28,7 @@ def read(save):
         cells = read_table(save(content), **options)
         name = name or cells.names[-1]
         columns = Columns(cells, **{role: [name]})
-        with columns.naming_lines():
-            return columns[name]
+        return columns[name]
 
     return read
 

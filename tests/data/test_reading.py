@@ -113,3 +113,51 @@ def test_bad_data(model, keywords, row, words):
     with pytest.raises(th.DataError, match=words) as caught:
         th.fit(model, **keywords)
     assert caught.value.row == row
+
+
+def test_rows_that_may_not_match_are_refused():
+    table = pd.DataFrame({"x": [1.0, 2, 3, 10, 20, 30], "g": list("aaabbb")})
+    with pytest.raises(th.DataError, match="another index"):
+        th.fit("normal", table.x.sort_values(ascending=False), by=table.g)
+    with pytest.raises(th.DataError, match="order of its rows"):
+        th.fit("normal", stats.CensoredData.right_censored(table.x, [1, 0, 0, 0, 0, 1]), by=table.g)
+    with pytest.raises(th.DataError, match="named by text"):
+        th.fit("poisson", 1, data=pd.DataFrame({0: [1, 2], 1: [3, 4]}))
+
+
+def test_a_list_of_masked_arrays_keeps_its_masks():
+    row = np.ma.array([1, 2, -999, 6], mask=[0, 0, 1, 0])
+    assert th.fit("normal", [row, row], axis=1, missing="drop").params["mean"] == approx([3, 3])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pd.array([2**60, 2**60 + 1, None] * 2, dtype="Int64"),
+        pa.array([2**60, 2**60 + 1, None] * 2),
+        pl.Series([1.0, 2.0, np.nan, 1.0, 2.0, None]),
+        pd.Series(pd.to_datetime(["2020", "2021", None] * 2).tz_localize("UTC")),
+        pd.Categorical(["b", "a", None] * 2),
+        np.array(["2020-01", "2020-02", "NaT"] * 2, "M8[M]"),
+        [1, "1", None] * 2,
+        [1, 2.5, None] * 2,
+    ],
+    ids=lambda keys: type(keys).__name__,
+)
+def test_keys_of_any_kind(keys):
+    fit = th.fit("normal", [1, 10, 99, 3, 30, 99], by=keys, missing="drop")
+    assert fit.params["mean"] == approx([2, 20])
+    assert len(fit.to_frame()) == 2
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"x": pd.Series([np.array([1, 2]), np.array([3, 4, 5])])},
+        {"x": [1, 2], "by": pl.Series([[1], [2]])},
+        {"x": [1, 2], "counts": [1e19, 1e19]},
+    ],
+)
+def test_absurd_columns(keywords):
+    with pytest.raises(th.DataError):
+        th.fit("normal", **keywords)

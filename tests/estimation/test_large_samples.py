@@ -47,7 +47,7 @@ def test_bad_values_cannot_hide(model, bad):
     x = np.random.default_rng(0).beta(2, 3, N)
     # These two meet in one folded product.
     x[[77_777, 77_777 + 512]] = bad
-    if (model, bad) != ("normal", -0.5):
+    if (model, bad) not in [("normal", -0.5), ("lognormal", 1e200)]:
         with pytest.raises(th.DataError, match="row 77777") as caught:
             th.fit(model, x)
         assert caught.value.row == 77_777
@@ -81,3 +81,13 @@ def test_a_later_change_to_the_array_reaches_no_interval():
         before = list(fit.interval("shape"))
         x *= 3
         assert list(fit.interval("shape")) == before
+
+
+def test_a_few_rows_may_be_all_that_matter():
+    lives = np.sort(np.random.default_rng(0).weibull(2, N))
+    long = th.fit("weibull", np.minimum(lives, lives[10]), right_censored=lives >= lives[10])
+    short = th.fit("weibull", lives[:11], right_censored=np.arange(11) == 10, counts=[1] * 10 + [N - 10])
+    assert long.params == approx(short.params, rel=1e-7)
+    x = np.random.default_rng(0).gumbel(size=5000)
+    x[11] = -999
+    assert list(th.fit("gumbel", x).params.values()) == approx(stats.gumbel_r.fit(x), rel=1e-7)

@@ -154,3 +154,69 @@ def test_one_sided_limits_are_the_ends_of_a_wider_level():
 def test_no_answer(model, x, error, words):
     with pytest.raises(error, match=words):
         th.fit(model, x, data={"t": T})
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "limit", "low"),
+    [
+        (
+            "Bernoulli(p='1 - exp(-t)', bounds={'t': (0, None)})",
+            [1] * 3,
+            np.inf,
+            -np.log(-np.expm1(-CUT / 3)),
+        ),
+        (
+            "Bernoulli(p='1 - (1 - t)**10', bounds={'t': (0, 1)})",
+            [1] * 3,
+            1,
+            1 - (-np.expm1(-CUT / 3)) ** 0.1,
+        ),
+        ("Bernoulli(p='t/(1 + t)')", [1] * 3, np.inf, 1 / np.expm1(CUT / 3)),
+        ("Poisson(rate='1/t')", [0] * 3, np.inf, 3 / CUT),
+    ],
+)
+def test_a_limit_however_it_is_spelled(model, data, limit, low):
+    fit = th.fit(model, data)
+    assert (fit.status, fit.params["t"]) == ("boundary", limit)
+    assert list(fit.interval()) == approx([low, limit], rel=1e-6)
+
+
+def test_rounding_error_on_the_way_to_a_limit_is_no_maximum():
+    fit = th.fit("poisson", [3, 3, 3], truncate=(0, 3))
+    assert (fit.status, fit.params["rate"], fit.interval().high) == ("boundary", np.inf, np.inf)
+
+
+def test_an_end_of_the_support_within_the_limits_of_truncation():
+    fit = th.fit("Exponential(loc='t')", [3, 4, 5, 7], truncate=(2.9, None))
+    assert fit.params == approx({"rate": 4 / 7, "t": 3})
+    assert th.fit("Uniform(low=0)", [1, 2, 3, 4, 5], truncate=(None, 5.1)).params == {"high": 5}
+
+
+def test_binned_values_let_the_shape_pass_minus_one():
+    low, counts = np.arange(7.0), np.array([5, 3, 8, 3, 5, 3, 3])
+    fit = th.fit("gpd", low=low, high=low + 1, counts=counts)
+    shape = fit.interval("shape").low
+    cells = np.diff(stats.genpareto.cdf(np.arange(8), shape, scale=np.linspace(9.1, 11, 20_000)[:, None]))
+    assert shape < -1
+    assert fit.loglik - (np.log(cells) @ counts).max() == approx(CUT, abs=1e-4)
+
+
+def test_an_interval_spans_maxima_that_are_nearly_as_high():
+    x = [-10, -10.2, 10, 10.3]
+    fit, grid = th.fit("Cauchy(scale=1)", x), np.linspace(-15, 15, 300_001)
+    inside = grid[stats.cauchy.logpdf(x, grid[:, None]).sum(axis=1) > fit.loglik - CUT]
+    assert list(fit.interval()) == approx(inside[[0, -1]], abs=2e-4)
+    assert "Another maximum" in fit.notes[0]
+
+
+def test_an_arm_with_no_events():
+    data = {"y": [2, 3, 4, 0, 0, 0], "arm": [0, 0, 0, 1, 1, 1]}
+    fit = th.fit("Poisson(rate='exp(a + b*arm)', covariates='arm')", "y", data=data)
+    assert (fit.status, fit.params) == ("boundary", approx({"a": np.log(3), "b": -np.inf}))
+    # Given the total of 9, the second arm's count is binomial with odds exp(b).
+    assert fit.interval("b").high == approx(np.log(np.expm1(CUT / 9)), rel=1e-6)
+
+
+def test_a_corner_is_refused_by_name():
+    with pytest.raises(th.ConvergenceError, match="corner"):
+        th.fit(th.Density("exp(-abs(x - m)/s)/(2*s)", bounds={"s": (0, None)}), [1, 2, 4, 7, 11])

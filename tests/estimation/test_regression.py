@@ -100,3 +100,12 @@ def test_an_own_law_of_counts():
     fit = th.fit(th.Density("x**(-s)", support=(1, None), discrete=True, normalize=True), x)
     best = optimize.minimize_scalar(lambda s: -stats.zipf.logpmf(x, s).sum(), (1.5, 2.2, 4), tol=1e-12)
     assert (fit.params["s"], fit.loglik) == approx((best.x, -best.fun), rel=1e-7)
+
+
+def test_growth_from_the_year_zero():
+    years = 1990 + np.arange(50.0)
+    data = {"y": np.round(100 * np.exp(0.05 * (years - 1990)) + 5 * NOISE), "year": years}
+    product = th.fit("Poisson(rate='a*exp(b*year)', covariates='year')", "y", data=data)
+    linear = th.fit("Poisson(rate='exp(c + b*year)', covariates='year')", "y", data=data)
+    assert product.estimate("log(a)") == approx(linear.estimate("c"), rel=1e-6)
+    assert list(product.interval("a")) == approx(list(linear.interval("exp(c)")), rel=1e-4, abs=0)

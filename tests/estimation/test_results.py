@@ -96,7 +96,7 @@ def test_version_1_pickles_still_open():
 
 
 def test_a_large_array_that_has_changed_is_not_stored_as_the_data():
-    x = np.random.default_rng(0).normal(size=200_000)
+    x = np.random.default_rng(0).normal(size=600_000)
     fit = th.fit("normal", x)
     assert pickle.loads(pickle.dumps(fit)).params == fit.params
     x[0] = 9

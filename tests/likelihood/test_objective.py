@@ -35,6 +35,7 @@ def solution(model):
     ],
     ids=repr,
 )
+@np.errstate(all="ignore")
 def test_values_derivatives_and_sufficiency(model, reduced):
     solved = solution(model)
     objective, frame, size = solved.objective, solved.frame, len(model.parameters)

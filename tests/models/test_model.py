@@ -102,8 +102,8 @@ def test_a_model_cannot_be_changed():
         model.covariates = ("year",)
     with pytest.raises(AttributeError):
         del model.params
-    with pytest.raises(TypeError):
-        model.params["sd"] = 1
+    model.params["sd"] = 1
+    assert list(model.params) == ["mean"]
     with pytest.raises(ValueError, match="read-only"):
         model.params["mean"][0] = 3
 

@@ -1,6 +1,6 @@
 """Turns a column of text into numbers, flags or group keys.
 
-A cell that will not convert raises a `DataError` whose row the caller can turn into a line.
+A cell that will not convert raises a `BadCell`, whose row the caller can turn into a line.
 """
 
 import re
@@ -8,12 +8,20 @@ import re
 import polars as pl
 
 from thetahat.cli.layout import MISSING
-from thetahat.errors import DataError, quoted
+from thetahat.errors import quoted
 
 _FLAGS = {"1": 1.0, "1.0": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "0.0": 0.0, "false": 0.0, "no": 0.0}
 _OTHER_MARK = {".": ",", ",": "."}
 _LEADING = r"^[-+]?[1-9]\d{0,2}"  # What stands before the first thousands separator.
 _CENSORED = re.compile(r"(?i)[<>≤≥].*|.*\d\s*\+|n\.?d\.?|bdl|lo[dq]")
+
+
+class BadCell(Exception):
+    """Its text is the cell and what is wrong with it."""
+
+    def __init__(self, text: pl.Series, row: int, reason: str) -> None:
+        super().__init__(f"{quoted(text[row])}, {reason}")
+        self.row = row
 
 
 def to_keys(cells: pl.Series) -> pl.Series:
@@ -26,7 +34,7 @@ def to_flags(cells: pl.Series) -> pl.Series:
     text = _tidy(cells)
     flags = text.str.to_lowercase().replace_strict(_FLAGS, default=None, return_dtype=pl.Float64)
     if (row := _first(_failed(text, flags))) is not None:
-        raise _refusal(text, row, "which is not a flag. Write 1, true or yes, and 0, false or no.")
+        raise BadCell(text, row, "which is not a flag. Write 1, true or yes, and 0, false or no.")
     return flags if flags.has_nulls() else flags.cast(pl.Boolean)
 
 
@@ -43,7 +51,7 @@ def to_numbers(cells: pl.Series, decimal: str | None, continental: bool) -> tupl
     mark = min(readings, key=lambda mark: readings[mark].null_count())
     numbers = readings[mark]
     if (row := _first(_failed(text, numbers))) is not None:
-        raise _refusal(text, row, _why_not_a_number(text[row], mark))
+        raise BadCell(text, row, _why_not_a_number(text[row], mark))
     if not decimal:
         undecided = readings["."].null_count() == readings[","].null_count()
         suspects = ".," if undecided and continental else _OTHER_MARK[mark]
@@ -51,7 +59,7 @@ def to_numbers(cells: pl.Series, decimal: str | None, continental: bool) -> tupl
         # Only a cell such as "1,234.5" or "1,234,567" shows that thousands are separated.
         if (row := _first(doubtful)) is not None and not text.str.contains("[.,].*[.,]").any():
             cell = text[row]
-            raise _refusal(
+            raise BadCell(
                 text,
                 row,
                 f"which may mean {cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}. "
@@ -103,8 +111,3 @@ def _failed(text: pl.Series, values: pl.Series) -> pl.Series:
 
 def _first(mask: pl.Series) -> int | None:
     return mask.arg_max() if mask.any() else None
-
-
-def _refusal(text: pl.Series, row: int, reason: str) -> DataError:
-    place = f"row {row}"
-    return DataError(f"The cell in {place} is {quoted(text[row])}, {reason}", row, text.name, place)

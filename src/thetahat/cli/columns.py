@@ -1,10 +1,9 @@
 """A file's table as the library's ``data=``: columns by the user's names, and errors by the file's lines."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
-from thetahat.cli.cells import to_flags, to_keys, to_numbers
+from thetahat.cli.cells import BadCell, to_flags, to_keys, to_numbers
 from thetahat.cli.table import Table, plural
 from thetahat.errors import DataError, choices, quoted
 
@@ -49,7 +48,12 @@ class Columns(Mapping[str, Any]):
         if name not in self:
             raise KeyError(name)
         if name not in self._fetched:
-            self._fetched[name] = self._convert(name)
+            try:
+                self._fetched[name] = self._convert(name)
+            except BadCell as cell:
+                raise DataError(
+                    f"The cell in {self.place(cell.row, name)} is {cell}", cell.row, name
+                ) from None
         return self._fetched[name]
 
     def describe(self) -> str:
@@ -58,22 +62,9 @@ class Columns(Mapping[str, Any]):
         notes = table.notes + ["decimal commas"] * self._decimal_commas
         return f"Read {plural(len(table.lines), 'row')} from {table.source} ({', '.join(notes)})."
 
-    @contextmanager
-    def naming_lines(self) -> Iterator[None]:
-        """Make each `DataError` raised inside name the file's line instead of a row."""
-        try:
-            yield
-        except DataError as error:
-            if error.row is None or not error.place:
-                raise
-            place = f"line {self._table.lines[int(error.row)]}"
-            if error.column in self:
-                place += f" of column {quoted(error.column)}"
-            if error.place[0].isupper():
-                place = "L" + place[1:]
-            raise DataError(
-                str(error).replace(error.place, place, 1), error.row, error.column, place
-            ) from None
+    def place(self, row: int, column: str) -> str:
+        """How the library's messages name a row."""
+        return f"line {self._table.lines[row]}" + (f" of column {quoted(column)}" if column in self else "")
 
     def _find(self, name: str) -> int:
         """The position of the column of this name or, failing that, of this name in another letter case."""
@@ -81,6 +72,14 @@ class Columns(Mapping[str, Any]):
         folded = " ".join(name.split()).casefold()
         found = [index for index, known in enumerate(names) if known == name]
         found = found or [index for index, known in enumerate(names) if known.casefold() == folded]
+        if (
+            not found
+            and not self._table.header
+            and name in (str(cells[0]).strip() for cells in self._table.columns)
+        ):
+            raise DataError(
+                f"{quoted(name)} is on line {self._table.lines[0]}, which looks like data. Add --header."
+            )
         if not found:
             raise DataError(f"There is no column {quoted(name)}. {choices(name, names)}\n{self.describe()}")
         if len(found) > 1:

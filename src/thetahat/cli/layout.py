@@ -153,20 +153,25 @@ def _below_titles(head: list[Row]) -> list[Row]:
             break  # A header such as "#,level".
         head = head[1:]
     for index, (_, cells) in enumerate(head):
-        if any(_is_value(cell) for cell in cells if cell):
+        if any(is_value(cell) for cell in cells if cell):
             break
         if filled(cells) > 1:
             return head[index:]
     return head
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return cell in _VALUE_WORDS or bool(_VALUE.fullmatch(cell))
 
 
 def _has_header(head: list[Row]) -> bool:
     (line, first), *body = head
-    words = [index for index, cell in enumerate(first) if not _is_value(cell)]
+    words = [index for index, cell in enumerate(first) if not is_value(cell)]
+    if len(first) == 1 and words and re.match(r"\d|.*\s\d+[.,]\d+$", first[0]):
+        raise DataError(
+            f"Line {line} may be a header or a mistyped value: {quoted(first[0])}. Correct it, "
+            "or add --header."
+        )
     if not any(map(_VALUE.fullmatch, first)):
         return bool(words)
     for index in words:

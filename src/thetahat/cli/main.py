@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from thetahat.cli.arguments import parse
+from thetahat.cli.wording import in_flags
 from thetahat.errors import Error, FailedGroupsWarning
 
 # What a shell reports for a process ended by SIGINT and by SIGPIPE.
@@ -39,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _complain(problem: object) -> None:
-    _write(f"{type(problem).__name__}: {problem}", sys.stderr)
+    _write(f"{type(problem).__name__}: {in_flags(str(problem))}", sys.stderr)
 
 
 def _write(text: str, stream: TextIO) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import charset_normalizer
 import polars as pl
 
-from thetahat.cli.layout import DECIMALS, DELIMITERS, UNDIVIDED, Layout, filled, find_layout, rows
+from thetahat.cli.layout import DECIMALS, DELIMITERS, UNDIVIDED, Layout, filled, find_layout, is_value, rows
 from thetahat.errors import DataError, quoted
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
@@ -32,6 +32,7 @@ class Table:
     names: list[str]
     columns: list[pl.Series]
     lines: pl.Series  # The line on which each row starts.
+    header: bool
     decimal: str | None  # The decimal mark, if the user gave it.
     continental: bool  # Whether there are signs that a point may separate thousands.
     notes: list[str]  # How the file was read.
@@ -53,6 +54,7 @@ def read_table(
         text, delimiter=DELIMITERS.get(delimiter or ""), decimal=mark, header=header, skip=skip
     )
     cells, lines = _split_quickly(text, layout) or _split_carefully(text, layout)
+    _refuse_rows_within_cells(cells, lines, layout, b'"' in text)
     columns, names = cells.get_columns(), layout.names
     notes = [encoding, *_describe(layout, lines)]
     if cells.height == 1 and not layout.header:
@@ -60,7 +62,16 @@ def read_table(
         notes.append("one line read as a list")
     kept = [index for index, name in enumerate(names) if name or not _empty(columns[index]).all()]
     names = [names[index] or f"column{index + 1}" for index in kept]
-    table = Table(source, names, [columns[index] for index in kept], lines, mark, layout.continental, notes)
+    table = Table(
+        source,
+        names,
+        [columns[index] for index in kept],
+        lines,
+        layout.header,
+        mark,
+        layout.continental,
+        notes,
+    )
     _refuse_summary_row(table)
     return table
 
@@ -177,11 +188,28 @@ def _without_empty_rows(cells: pl.DataFrame, lines: pl.Series) -> tuple[pl.DataF
     return cells.filter(keep), lines.filter(keep)
 
 
+def _refuse_rows_within_cells(cells: pl.DataFrame, lines: pl.Series, layout: Layout, quotes: bool) -> None:
+    """Refuse a cell that seems to hold other values: between two stray quotation marks, or as a list."""
+    if cells.shape == (1, 1) and layout.header and re.search(r"\d[, ]\d{3}[, ]\d", cells.item()):
+        raise DataError(f"Line {lines[0]} may be one number or several. Put one value on each line.")
+    for column in cells if quotes else ():
+        for row in column.str.contains("\n", literal=True).arg_true():
+            for line in column[row].splitlines()[1:]:
+                parts = line.split(layout.delimiter)
+                if len(parts) == cells.width and any(
+                    is_value(part.strip()) for part in parts if part.strip()
+                ):
+                    raise DataError(
+                        f"A quotation mark on line {lines[row]} opens a cell that takes in {quoted(line)}, "
+                        "which looks like a row. Delete the mark, or put that cell on one line."
+                    )
+
+
 def _refuse_summary_row(table: Table) -> None:
     """Refuse a row near either end that is labelled as a total, unless its label is a recurring category."""
     height = len(table.lines)
     for row in sorted({*range(height)[:3], *range(height)[-5:]}):
-        for column in table.columns:
+        for column in [column for column in table.columns if (column[row] or "").strip()][:1]:
             if _SUMMARY.fullmatch((cell := column[row] or "").strip()) and (column == cell).sum() == 1:
                 raise DataError(
                     f"Line {table.lines[row]} is labelled {quoted(cell.strip())}, so it seems to "

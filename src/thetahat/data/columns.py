@@ -1,7 +1,8 @@
 """Arrays, lists and the columns of tables, as NumPy arrays."""
 
 import numbers
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -29,8 +30,12 @@ class Table:
     def __init__(self, data: Any) -> None:
         self.library = library_of(data)
         self._data = data
+        self._index = data.index if self.library == "pandas" else None
         self.names: list[str] = []
+        self.place: Callable[[int, str], str] = place
+        """Names a row. A mapping that was read from a file can offer its own way, by lines."""
         if isinstance(data, Mapping):
+            self.place = getattr(data, "place", place)
             self.names = [name for name in data if isinstance(name, str)]
         elif data is not None:
             import narwhals
@@ -48,14 +53,29 @@ class Table:
 
     def fetch(self, value: Any, keyword: str) -> tuple[Any, str]:
         """The column that a keyword names or holds, and what to call it in a message."""
-        if not isinstance(value, str):
-            return value, keyword
-        if self._data is None:
-            raise DataError(f"{quoted(value)} names a column, but there is no table. Add data=.")
-        if value not in self.names:
-            raise DataError(f"The data have no column {quoted(value)}. {choices(value, self.names)}")
-        column = self._data[value]
-        return column if isinstance(self._data, Mapping) else column.to_native(), value
+        if isinstance(value, str):
+            if self._data is None:
+                raise DataError(f"{quoted(value)} names a column, but there is no table. Add data=.")
+            if value not in self.names:
+                raise DataError(f"The data have no column {quoted(value)}. {choices(value, self.names)}")
+            label, column = value, self._data[value]
+            column = column if isinstance(self._data, Mapping) else column.to_native()
+        elif self._data is not None and isinstance(value, int) and not keyword.endswith("limit"):
+            raise DataError(f"A column is named by text, but {keyword} is {value}. Give the column itself.")
+        else:
+            column, label = value, keyword
+            if type(column) is np.ndarray:
+                return column, label
+            if library_of(column) and isinstance(name := getattr(column, "name", None), str) and name:
+                label = name
+        if library_of(column) == "pandas" and column.ndim == 1 and hasattr(column, "index"):
+            self._index = column.index if self._index is None else self._index
+            if len(column) == len(self._index) and not column.index.equals(self._index):
+                raise DataError(
+                    f"{quoted(label)} has another index than the other columns, so their rows may not match. "
+                    "Put them in one table, or use .to_numpy() to pair them by position."
+                )
+        return column, label
 
 
 def as_series(column: Any) -> Any:
@@ -64,6 +84,8 @@ def as_series(column: Any) -> Any:
         return None
     import narwhals
 
+    if type(column).__module__ == "pyarrow.lib" and hasattr(column, "buffers"):
+        column = sys.modules["pyarrow"].chunked_array([column])
     series = narwhals.from_native(column, series_only=True, pass_through=True)
     return series if isinstance(series, narwhals.Series) else None
 
@@ -90,7 +112,7 @@ def as_floats(column: Any, label: str) -> Array:
             where = place(row, label, column.shape)
             what = f"the text {quoted(cell)}" if isinstance(cell, str) else quoted(cell)
             message = f"The data must be real numbers, but {where} is {what}. Convert or correct it."
-            raise DataError(message, row, label, where)
+            raise DataError(message, row, label)
     return values
 
 
@@ -119,9 +141,13 @@ def _as_array(column: Any, label: str) -> Any:
         raise DataError(
             f"{quoted(label)} is a {type(column).__name__}. Give an array, a list or a column's name."
         )
+    if array.ndim > 1 and isinstance(column, list | tuple) and any(hasattr(part, "_mask") for part in column):
+        return np.array([as_floats(part, label) for part in column])
     # One word in a list turns its numbers into text too, which would hide the place.
     return np.asarray(column, object) if array.dtype.kind in "US" else array
 
 
 def is_missing(cell: Any) -> bool:
-    return cell is None or type(cell).__name__ == "NAType" or bool(cell != cell)
+    if cell is None or type(cell).__name__ in ("NAType", "MaskedConstant"):
+        return True
+    return not isinstance(cell, np.ndarray) and bool(cell != cell)

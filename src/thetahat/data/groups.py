@@ -1,5 +1,6 @@
 """Which group each row belongs to."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import DataError, quoted
 from ..numerics.lanes import Integers
-from .columns import as_series, is_missing
+from .columns import as_series, is_missing, library_of
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,26 @@ def as_keys(column: Any, label: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     series = as_series(column)
     if series is not None:
         missing = np.asarray(series.is_null().to_numpy(), bool)
-        # With a gap among them, whole numbers would come out as floats.
-        values = np.array(series.to_list(), object) if missing.any() else np.asarray(series.to_numpy())
+        # NumPy has no time zones, and turns whole numbers with a gap among them into floats.
+        whole = missing.any() or getattr(series.dtype, "time_zone", None) or series.dtype.is_nested()
+        values = (
+            np.fromiter(series.to_list(), object, len(series)) if whole else np.asarray(series.to_numpy())
+        )
     else:
-        mixed = isinstance(column, list | tuple) and len(set(map(type, column))) > 1
-        values = np.asarray(column, object if mixed else None)
-        missing = np.ma.getmaskarray(column) if hasattr(column, "mask") else np.zeros(values.shape, bool)
-        if values.dtype.kind == "O":
-            missing = missing | np.array([is_missing(key) for key in values.flat], bool).reshape(values.shape)
-    if values.ndim != 1:
+        if library_of(column) and hasattr(column, "tolist"):
+            column = column.tolist()
+        kinds = set(map(type, column)) if isinstance(column, list | tuple) else set()
+        mixed = len(kinds) > 1 or tuple in kinds
+        values = np.fromiter(column, object, len(column)) if mixed else np.asarray(column)
+        missing = np.ma.getmaskarray(column) if hasattr(column, "_mask") else np.zeros(values.shape, bool)
+    if values.ndim != 1 or (
+        values.dtype.kind == "O" and not all(isinstance(k, Hashable) for k in values[:100])
+    ):
         raise DataError(
             f"{quoted(label)} must hold one key for each row. For several keys, list their columns."
         )
+    if values.dtype.kind == "O" and (series is None or missing.any()):
+        missing = missing | np.fromiter(map(is_missing, values), bool, len(values))
     return values, missing | (values != values) if values.dtype.kind in "fmM" else missing
 
 

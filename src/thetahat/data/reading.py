@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import DataError, choices, quoted
 from ..numerics.lanes import Array, Lane
-from .columns import Table, as_floats, library_of, place
+from .columns import Table, as_floats, library_of
 from .groups import as_keys, by_keys, slices
 from .sample import Mask, Sample
 
@@ -40,7 +40,7 @@ def read_sample(x: Any, keywords: DataKeywords, table: Table, covariates: Sequen
             raise DataError(f"There is no keyword {quoted(key)}. {choices(key, sorted(_KEYWORDS))}")
     if given.get("missing", "raise") not in ("raise", "drop"):
         raise DataError('missing= is "raise" or "drop".')
-    sources = _sources(x, given) | {f"covariate {name}": name for name in covariates}
+    sources = _sources(x, given, covariates)
     columns, labels, library = {}, {}, table.library
     for key, source in sources.items():
         column, labels[key] = table.fetch(source, key)
@@ -54,6 +54,7 @@ def read_sample(x: Any, keywords: DataKeywords, table: Table, covariates: Sequen
     sample = Sample(
         columns[main], columns[main], labels, columns.get("counts"), layout=layout, library=library
     )
+    sample.place = table.place
     sample.covariates = {name: columns[f"covariate {name}"] for name in covariates}
     drop = given.get("missing") == "drop"
     if layout is not None:
@@ -84,11 +85,20 @@ def _check(sample: Sample, columns: dict[str, Array], drop: bool) -> None:
         _check_rows(sample, columns, drop)
 
 
-def _sources(x: Any, given: dict[str, Any]) -> dict[str, Any]:
+def _sources(x: Any, given: dict[str, Any], covariates: Sequence[str]) -> dict[str, Any]:
     """What each keyword holds, the main column first."""
     sources = {key: given[key] for key in _COLUMNS if key in given}
-    if type(x).__name__ == "CensoredData" and not sources.keys() - {"counts"}:
-        x, sources = None, _censored_data(x) | sources
+    if type(x).__name__ == "CensoredData":
+        window = given.get("truncate", ())
+        rows = isinstance(window, tuple | list) and any(
+            isinstance(end, str) or np.ndim(end) for end in window
+        )
+        if sources or rows or "by" in given or covariates:
+            raise DataError(
+                "A CensoredData has lost the order of its rows, so no other column can go with it. "
+                "Give the values with right_censored=, or as low= and high=."
+            )
+        x, sources = None, _censored_data(x)
     if ("low" in sources or "high" in sources) == (x is not None):
         raise DataError("Give the data once: as x for exact values, or as low= and high= for ranges.")
     if x is None and ("right_censored" in sources or "left_censored" in sources):
@@ -101,6 +111,7 @@ def _sources(x: Any, given: dict[str, Any]) -> dict[str, Any]:
             raise DataError("truncate= is a pair (lower, upper), with None for no limit.")
         ends = zip(("lower limit", "upper limit"), window, strict=True)
         sources |= {key: end for key, end in ends if end is not None}
+    sources |= {f"covariate {name}": name for name in covariates}
     return sources if x is None else {"x": x} | sources
 
 
@@ -155,22 +166,17 @@ def _extent(values: Array) -> tuple[Lane, Lane] | None:
 
 def _group(sample: Sample, by: Any, table: Table, drop: bool) -> None:
     rows = len(sample.low)
-    listed = isinstance(by, list | tuple) and len(by) > 0
-    names = (
-        listed
-        and all(isinstance(key, str) for key in by)
-        and (len(by) != rows or set(by) <= set(table.names))
-    )
-    several = (names and table.names) or (listed and np.ndim(by[0]) == 1 and not isinstance(by[0], tuple))
+    several = False
+    if isinstance(by, list | tuple) and by:
+        names = all(isinstance(key, str) for key in by)
+        several = bool(table.names) and (len(by) != rows or set(by) <= set(table.names)) if names else False
+        several = several or any(
+            hasattr(key, "__len__") and not isinstance(key, str | bytes | tuple) for key in by[:9]
+        )
     keys, present = {}, np.ones(rows, bool)
     for i, source in enumerate(by if several else [by]):
         column, label = table.fetch(source, f"group_{i}" if several else "group")
-        name = getattr(column, "name", None)
-        label = (
-            name
-            if isinstance(name, str) and name and name not in keys and not isinstance(source, str)
-            else label
-        )
+        label += "_" * (label in keys)
         sample.library = sample.library or library_of(column)
         keys[label], missing = as_keys(column, label)
         if len(missing) != rows:
@@ -179,9 +185,9 @@ def _group(sample: Sample, by: Any, table: Table, drop: bool) -> None:
             )
         if missing.any() and not (drop and (present & ~missing).any()):
             row = int(missing.argmax())
-            where = place(row, label)
+            where = table.place(row, label)
             message = f'Each row needs a group, but {where} is missing. Fill it in, or give missing="drop".'
-            raise DataError(message, row, label, where)
+            raise DataError(message, row, label)
         present &= ~missing
     sample.groups = by_keys(keys, present)
     _drop(sample, ~present)
@@ -218,6 +224,7 @@ def _check_rows(sample: Sample, columns: dict[str, Array], drop: bool) -> None:
             "They say how often a row occurred, and are not weights.",
         )
         sample.refuse((counts < 0) | (counts != np.floor(counts)), "counts", rule, counts, remedy)
+        sample.refuse(counts > 1e15, "counts", "Counts must be at most 1e15", counts, "Correct it.")
         if not counts.all():
             sample.leave_out(counts == 0)
     if ranges:

@@ -14,7 +14,9 @@ from .groups import Groups
 
 Mask = NDArray[np.bool_]
 
-_LARGEST_COPIED = 100_000
+_LARGEST_COPIED = 10_000_000
+_LARGEST_COPIED_IF_REDUCED = 500_000
+"""A copy takes as long as a whole fit by sufficient statistics."""
 
 
 @dataclass
@@ -40,6 +42,7 @@ class Sample:
     dropped: int = 0
     faults: dict[int, str] = field(default_factory=dict)
     """Why each group with bad data has no answer."""
+    place: Callable[[int, str], str] = place
     glimpsed: bool = False
     """Whether only a few rows have been checked so far, and ``extent`` is theirs."""
     borrowed: bool = False
@@ -49,9 +52,9 @@ class Sample:
     def exact(self) -> bool:
         return self.low is self.high
 
-    def owned(self) -> "Sample":
+    def owned(self, *, reduced: bool) -> "Sample":
         """A copy that no change to the caller's arrays can reach, unless that would slow a large fit."""
-        if len(self.low) > _LARGEST_COPIED:
+        if len(self.low) > (_LARGEST_COPIED_IF_REDUCED if reduced else _LARGEST_COPIED):
             self.borrowed = True
             return self
         return self.mapped(np.ndarray.copy)
@@ -69,25 +72,24 @@ class Sample:
             return
         bad, label = np.flatnonzero(rows), self.labels.get(keyword, keyword)
 
-        def message(row: int, others: int) -> tuple[str, str]:
+        def message(row: int, others: int) -> str:
             where = self._place(row, label)
             value = found(row) if callable(found) else f"{found[row]:.15g}"
             more = f" (and {others:,} more row{'s' * (others > 1)})" if others else ""
-            return f"{rule}, but {where} is {value}{more}. {remedy}", where
+            return f"{rule}, but {where} is {value}{more}. {remedy}"
 
         if self.groups is None:
-            text, where = message(int(bad[0]), len(bad) - 1)
-            raise DataError(text, int(bad[0]), label, where)
+            raise DataError(message(int(bad[0]), len(bad) - 1), int(bad[0]), label)
         groups, first, counts = np.unique(self.groups.codes[bad], return_index=True, return_counts=True)
         for group, row, count in zip(groups.tolist(), bad[first].tolist(), counts.tolist(), strict=True):
-            self.faults[group] = message(row, count - 1)[0]
+            self.faults[group] = message(row, count - 1)
         failed = np.zeros(self.groups.count, bool)
         failed[groups] = True
         self.leave_out(failed[self.groups.codes])
 
     def _place(self, row: int, label: str) -> str:
         if self.layout is None:
-            return place(row, label)
+            return self.place(row, label)
         shape, axis = self.layout
         *others, along = np.unravel_index(row, (*shape[:axis], *shape[axis + 1 :], shape[axis]))
         return place(int(np.ravel_multi_index((*others[:axis], along, *others[axis:]), shape)), label, shape)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..errors import ConvergenceError, DataError, Error, NoMaximumError, NotIdentifiedError
 from ..likelihood.chart import Chart
-from .verdict import Outcome
+from .outcomes import Outcome
 
 _KINDS: dict[Outcome, tuple[str, type[Error]]] = {
     Outcome.OK: ("ok", Error),
@@ -12,6 +12,7 @@ _KINDS: dict[Outcome, tuple[str, type[Error]]] = {
     Outcome.OUT_OF_RANGE: ("out_of_range", Error),
     Outcome.FLAT: ("not_identified", NotIdentifiedError),
     Outcome.RIDGE: ("no_maximum", NoMaximumError),
+    Outcome.KINKED: ("failed", ConvergenceError),
     Outcome.UNBOUNDED: ("no_maximum", NoMaximumError),
     Outcome.PINCHED: ("no_maximum", NoMaximumError),
     Outcome.WALLED: ("failed", ConvergenceError),
@@ -35,8 +36,8 @@ def explain(outcome: int, chart: Chart, sides: Sequence[int], *, equal: bool, ev
     """Why there is no answer. The flags: all values are the same; all are censored on one side."""
     moves = [
         f"{name} {'rises' if (side > 0) == transform.rising else 'falls'}"
-        for name, side, transform in zip(chart.names, sides, chart.transforms, strict=True)
-        if abs(side) == 1
+        for i, (name, side, transform) in enumerate(zip(chart.names, sides, chart.transforms, strict=True))
+        if abs(side) == 1 and chart.stands_apart(i)
     ]
     if outcome == Outcome.FLAT:
         names = [name for name, side in zip(chart.names, sides, strict=True) if side == 2] or chart.names
@@ -74,10 +75,13 @@ def explain(outcome: int, chart: Chart, sides: Sequence[int], *, equal: bool, ev
         "a value. Fix the shape or the threshold, or give the values as ranges with low= and high=.",
         Outcome.WALLED: "The search stopped where an expression takes an argument out of its range, or a "
         "value out of the support. Give bounds=, or use a link such as exp(...) or expit(...).",
+        Outcome.KINKED: "The likelihood has its top at a corner, as with abs() or an end of the support on a "
+        "limit of censoring, and such fits are not supported. Fix that parameter, or choose a smooth model.",
         Outcome.NO_START: "No parameter values were found at which every value is possible. Give start=, or "
         "check the fixed values and the bounds against the data.",
         Outcome.NO_SOLUTION: 'No parameters were found that match these moments. Use method="ml".',
     }.get(
         Outcome(outcome),
-        "The search ended before it reached a maximum. Give start= nearer to the answer, or fix a parameter.",
+        "The search ended before it reached a maximum. Give start= nearer to the answer, centre "
+        "the covariates of a nonlinear expression, or fix a parameter.",
     )

@@ -6,21 +6,49 @@ import numpy as np
 
 from ..models.functions import Functions
 from ..numerics.curvature import Jet
-from ..numerics.lanes import Index, Lane, choose, choose_all, every, finite, inner, some, stack, take, within
-from ..numerics.newton import Function
+from ..numerics.lanes import (
+    Index,
+    Lane,
+    choose,
+    choose_all,
+    every,
+    finite,
+    inner,
+    negate,
+    some,
+    stack,
+    take,
+)
+from ..numerics.newton import Function, restricted
+from ..numerics.region import Region
 from ..symbolic.primitive import symbols_in
 from .maximum import Solution
+from .outcomes import Outcome
 from .profile import End, profile_end
 from .quantities import Target
-from .verdict import Outcome
 
 
-def interval_end(
-    solution: Solution, target: Target, sign: float, drop: Lane, value: Lane
+def interval_end(solution: Solution, target: Target, sign: float, drop: Lane, value: Lane) -> Sequence[Lane]:
+    """The upper end for a sign of 1, the lower for -1, and its `End`. ``value`` is the estimate.
+
+    Other maxima within ``drop`` of the top belong to the confidence set too, and the interval spans them.
+    """
+    wanted = (solution.verdict.outcome <= Outcome.BOUNDARY) & (value == value) & (not target.quantity.stepped)
+    end: Sequence[Lane] = _end_near(solution, target, sign, drop, value, wanted)
+    for rival in solution.rivals:
+        lower = solution.verdict.value - rival.value
+        # A nonlinear expression can give the same distribution in two ways, and those are not rivals.
+        if some(near := wanted & (lower < drop) & (lower > (1e-7 if solution.frame.chart.nonlinear else -1))):
+            other = solution._replace(verdict=rival)
+            found = _end_near(other, target, sign, drop - lower, target.estimate(other)[0], near)
+            end = choose_all(near & (end[0] == end[0]) & ~(sign * (found[0] - end[0]) <= 0), found, end)
+    return end
+
+
+def _end_near(
+    solution: Solution, target: Target, sign: float, drop: Lane, value: Lane, wanted: Lane
 ) -> tuple[Lane, Lane]:
-    """The upper end for a sign of 1, the lower for -1, and its `End`. ``value`` is the estimate."""
     quantity, chart = target.quantity, solution.frame.chart
-    wanted = (solution.verdict.outcome <= Outcome.BOUNDARY) & (value == value) & (not quantity.stepped)
     if quantity.parameter is not None and chart.stands_apart(i := chart.names.index(quantity.parameter)):
         return _parameter_end(solution, i, sign, drop, wanted, target.limit(solution, sign))
 
@@ -144,6 +172,19 @@ def _rim(solution: Solution, target: Target, drop: Lane, wanted: Lane) -> Iterat
         yield _follow(solution, function, drop, wanted)[2:]
 
 
+def _with_strides(solution: Solution) -> Region:
+    """At a limit a standard error is no guide to the length of a step, but the coordinate's size is."""
+    region, verdict = solution.region, solution.verdict
+    if every(verdict.outcome == Outcome.OK):
+        return region
+    stops = region.stops(verdict.point) or [False] * len(verdict.point)
+    reach = [
+        choose((abs(side) == 1) & negate(stop), 0.4 * abs(u), np.inf) if own is None else own
+        for own, side, stop, u in zip(region.reach, verdict.sides, stops, verdict.point, strict=True)
+    ]
+    return Region(region.lower, region.upper, reach)
+
+
 def _follow(
     solution: Solution, function: Function, drop: Lane, wanted: Lane, origin: Sequence[Lane] | None = None
 ) -> Sequence[Lane]:
@@ -154,13 +195,13 @@ def _follow(
         return failure
     index = None if every(wanted) else np.flatnonzero(wanted)
     found = profile_end(
-        lambda point, which: solution.objective(point, within(index, which)),
-        lambda point, which: function(point, within(index, which)),
-        solution.region.take(index),
+        restricted(solution.objective, index),
+        restricted(function, index),
+        _with_strides(solution).take(index),
         take(verdict.point, index),
         take(verdict.jet, index),
         *take([verdict.value, drop], index),
-        singular=any(frame.chart.moving) or frame.model.multimodal((), False),
+        singular=frame.singular or frame.model.multimodal((), False),
         origin=None if origin is None else take(origin, index),
     )
     if index is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +18,12 @@ from ..likelihood.objective import vouches_for_its_data
 from ..likelihood.terms import ABOVE, BELOW, BETWEEN, EXACT, sort_rows
 from ..likelihood.ties import without_ties
 from ..models.model import Model
-from ..numerics.lanes import Array, Lane, choose, every, finite, is_batch, stack
+from ..numerics.lanes import Array, Lane, choose, every, finite, is_batch, some, stack
 from ..numerics.threads import spread
 from .diagnosis import error_kind, explain
 from .maximum import Solution, maximum_likelihood
+from .outcomes import Outcome
 from .starts import Starter
-from .verdict import Outcome
 
 _SILENT = "No row says anything of the parameters: each range covers the whole support. Check low= and high=."
 
@@ -45,6 +45,8 @@ class Estimates(NamedTuple):
     n: Any
     events: Any
     """The observations that are not censored on one side."""
+    lead: Any
+    """How far the log-likelihood is above that of the next maximum found."""
     params: Array
     sides: Array
     """Not zero for a parameter that is at a limit."""
@@ -55,12 +57,25 @@ class Estimates(NamedTuple):
 
 def _solve(task: Task, batch: Batch) -> Solution:
     model = task.model
-    frame = Frame(model, chart_of(model), without_ties(batch, model.discrete), whole=task.method == "moments")
+    frame_for = partial(Frame, model, chart_of(model), without_ties(batch, model.discrete))
     if task.method == "moments":
         from .moments import method_of_moments
 
-        return method_of_moments(frame, task.start)
-    return maximum_likelihood(frame, task.start)
+        return method_of_moments(frame_for(whole=True), task.start)
+    solution = maximum_likelihood(frame_for(), task.start)
+    if solution.frame.thinned and solution.verdict.outcome > Outcome.BOUNDARY:
+        # The rows that were passed over in making a start may be the ones that matter.
+        solution = maximum_likelihood(frame_for(whole=True), task.start)
+    if solution.frame.chart.straightened and some(ridge := solution.verdict.outcome == Outcome.RIDGE):
+        # It may be one coefficient alone that is infinite, as for an arm with no events.
+        second = maximum_likelihood(frame_for(as_written=ridge), task.start)
+        if some(limited := ridge & (second.verdict.outcome == Outcome.BOUNDARY)):
+            solution = (
+                second
+                if every(limited == ridge)
+                else maximum_likelihood(frame_for(as_written=limited), task.start)
+            )
+    return solution
 
 
 def natural(solution: Solution) -> tuple[list[Lane], list[Lane]]:
@@ -105,14 +120,15 @@ def _summarize(solution: Solution) -> Estimates:
         _verify(solution, values)
     n = total_weight(batch.survey)
     events = n if len(batch.terms) == 1 and batch.terms[0].kind == EXACT else weight_of(batch, EXACT, BETWEEN)
-    return Estimates(verdict.outcome, verdict.value, n, events, params, sides, edges, cov)
+    lead = verdict.value - solution.rivals[0].value if solution.rivals else np.inf
+    return Estimates(verdict.outcome, verdict.value, n, events, lead, params, sides, edges, cov)
 
 
 def _verify(solution: Solution, values: list[Lane]) -> None:
     """Check a user's density at the estimates or, if there are none, near the start: it may be why."""
     frame, outcome = solution.frame, solution.verdict.outcome
     model = frame.model
-    known = dict(zip([*model.params, *model.covariates], frame.known, strict=True))
+    known = dict(zip([*model.fixed, *model.covariates], frame.known, strict=True))
     known |= {name: known[name][0] for name in model.covariates}
     trials = [(values, outcome <= Outcome.BOUNDARY)]
     if every(outcome > Outcome.OUT_OF_RANGE):
@@ -156,7 +172,9 @@ def solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:
     if task.sample.glimpsed and task.method == "ml" and vouches_for_its_data(task.model):
         # Checking would take as long as fitting. A bad value makes the fit fail, and is then looked for.
         with suppress(Error):
-            return _solve_sample(task)
+            found = _solve_sample(task)
+            if all(1e-280 < variance < 1e280 for variance in found[0].cov.diagonal()):
+                return found
     look_closely(task.sample)
     return _solve_sample(task)
 
@@ -186,7 +204,9 @@ def solve_groups(task: Task) -> tuple[Estimates, list[Solution], dict[int, str]]
         np.zeros((size, count)),
         np.zeros((size, count), bool),
     )
-    whole = Estimates(np.full(count, Outcome.BAD_DATA), loglik, n, events, params, sides, edges, cov)
+    whole = Estimates(
+        np.full(count, Outcome.BAD_DATA), loglik, n, events, np.full(count, np.inf), params, sides, edges, cov
+    )
     reasons = dict(sample.faults)
 
     def work(make: Callable[[], Batch]) -> Solution | None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..models.model import Given
 from .intervals import Interval
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def _records(columns: dict[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
-def as_dict(result: "Result", intervals: list[Interval]) -> dict[str, Any]:
+def as_dict(result: "Result", intervals: list[Interval], given: Given) -> dict[str, Any]:
     columns = {
         "status": result.status,
         "n": result.n,
@@ -48,7 +49,12 @@ def as_dict(result: "Result", intervals: list[Interval]) -> dict[str, Any]:
         common = {"level": interval.level, "method": interval.method, "side": interval.side}
         for record, entry in zip(records, _records(numbers), strict=True):
             record.setdefault("quantities", []).append({"of": interval.of, **entry, **common})
-    head = {"model": repr(result.model), "method": result.method}
+    head: dict[str, Any] = {"model": repr(result.model), "method": result.method}
+    head |= (
+        {"given": {name: float(np.asarray(value)) for name, value in given.items()}}
+        if intervals and given
+        else {}
+    )
     notes = {"notes": all_notes(result, intervals)}
     groups = result._task.sample.groups
     if groups is None:
@@ -65,6 +71,16 @@ def as_dict(result: "Result", intervals: list[Interval]) -> dict[str, Any]:
 
 def all_notes(result: "Result", intervals: list[Interval]) -> list[str]:
     return list(dict.fromkeys([*result.notes, *(note for interval in intervals for note in interval.notes)]))
+
+
+def _column(values: Any) -> Any:
+    """Values of a type that every table library takes."""
+    kind = values.dtype.kind
+    if kind in "mM" and not values.dtype.name.endswith(("[ms]", "[us]", "[ns]")):
+        return values.astype(f"{kind}8[ms]")
+    if kind == "O" and len(kinds := set(map(type, values))) > 1:
+        return [float(key) if kinds <= {int, float} else repr(key) for key in values]
+    return values.tolist() if kind in "OU" else values
 
 
 def as_frame(result: "Result", intervals: list[Interval]) -> Any:
@@ -93,6 +109,5 @@ def as_frame(result: "Result", intervals: list[Interval]) -> Any:
         for name, values in named:
             while name in columns:
                 name += "_"
-            flat = np.ravel(values)
-            columns[name] = flat.tolist() if flat.dtype.kind in "OU" else flat
+            columns[name] = _column(np.ravel(values))
     return narwhals.from_dict(columns, backend=sample.library or "polars").to_native()  # type: ignore[arg-type]

@@ -11,6 +11,7 @@ from ..data.columns import Table
 from ..data.reading import DataKeywords, read_sample
 from ..errors import FailedGroupsWarning, ModelError, choices, quoted
 from ..likelihood.admission import check_names
+from ..likelihood.objective import vouches_for_its_data
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
 from .estimates import Task, solve_groups, solve_sample
@@ -84,7 +85,8 @@ def fit(
             raise ModelError(
                 'The method of moments cannot use censoring, truncation or covariates. Use method="ml".'
             )
-        task = Task(model, sample.owned(), method, dict(start) if start else None)
+        reduced = sample.glimpsed and vouches_for_its_data(model)
+        task = Task(model, sample.owned(reduced=reduced), method, dict(start) if start else None)
         if sample.groups is None:
             return Fit(task, *solve_sample(task), {})
         estimates, solutions, reasons = solve_groups(task)
@@ -97,10 +99,10 @@ def fit(
 
 def _check_request(model: Model, method: str, start: Mapping[str, float] | None) -> None:
     if method not in METHODS:
-        raise ModelError(f"There is no method {quoted(method)}. {choices(str(method), METHODS)}")
+        raise ModelError(f"There is no method {quoted(method)}. Choose from 'ml', 'moments'.")
     if not model.parameters:
         raise ModelError(f"{model} has nothing to estimate. Leave an argument out, or use its logpdf().")
-    for name, value in model.params.items():
+    for name, value in model.fixed.items():
         if np.ndim(value):
             raise ModelError(
                 f"{name} is an array, and a fit needs a number. Give what varies by row as a covariate."

@@ -12,9 +12,9 @@ from ..numerics.lanes import Lane, choose, choose_all, some
 from ..numerics.threads import spread
 from .ends import divides_by_zero, interval_end
 from .maximum import Solution
+from .outcomes import Outcome
 from .profile import End
 from .quantities import Target
-from .verdict import Outcome
 
 METHODS = ("profile", "wald")
 SIDES = ("both", "lower", "upper")

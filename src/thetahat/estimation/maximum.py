@@ -1,6 +1,7 @@
 """Maximum likelihood for one batch: a start, a climb, a verdict, and more starts where that is needed."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,25 +10,17 @@ from ..likelihood.batches import weight_of
 from ..likelihood.frame import Frame
 from ..likelihood.objective import Objective
 from ..likelihood.terms import EXACT
-from ..numerics.curvature import Metric
-from ..numerics.lanes import (
-    Array,
-    Integers,
-    Lane,
-    choose,
-    every,
-    is_batch,
-    larger,
-    smaller,
-    stack,
-    take,
-    within,
-)
-from ..numerics.newton import Climb, Function, maximize
+from ..numerics.curvature import Metric, diagonal
+from ..numerics.lanes import Array, Integers, Lane, choose, every, is_batch, larger, smaller, stack, take
+from ..numerics.newton import Climb, Function, maximize, restricted
 from ..numerics.region import Region
+from .outcomes import Outcome, Verdict
 from .search import best_starts
 from .starts import Starter
-from .verdict import QUADRATIC, VAGUE, WELL_CONDITIONED, Outcome, Verdict, collapsed, judge
+from .verdict import NEARBY, QUADRATIC, VAGUE, WELL_CONDITIONED, collapsed, judge
+
+_STEPS, _NONLINEAR_STEPS = 100, 1000
+_MOST_RIVALS = 4
 
 
 class Solution(NamedTuple):
@@ -39,6 +32,14 @@ class Solution(NamedTuple):
     verdict: Verdict
     covariance: list[list[Lane]]
     """Given the coordinates that are at an end; their own entries are zero."""
+    rivals: Sequence[Verdict] = ()
+    """Other maxima that were found, highest first. A problem with fewer has the value -inf."""
+
+
+class _Found(NamedTuple):
+    verdict: Verdict
+    covariance: list[list[Lane]] | None
+    rivals: Sequence[Verdict] = ()
 
 
 def maximum_likelihood(frame: Frame, start: Mapping[str, float] | None) -> Solution:
@@ -47,14 +48,14 @@ def maximum_likelihood(frame: Frame, start: Mapping[str, float] | None) -> Solut
     # The Hessian is from one step before the top, and its error is that step over the root of the count.
     events = smaller(larger(weight_of(frame.batch, EXACT), 1.0), 1e6)
     tolerance = (1e-20 if objective.reduced else 1e-12) * events
-    rivals = not start and _may_have_rivals(frame)
+    search = not start and _may_have_rivals(frame)
 
     first, pilot = starter.point, objective.pilot(frame)
     if pilot is not None:
-        rough = _climb(pilot, starter, region, first, 1e-2, rivals)[0]
-        if rough.outcome <= Outcome.BOUNDARY:
-            first, rivals = list(rough.point), False
-    verdict, covariance = _climb(objective, starter, region, first, tolerance, rivals)
+        rough = _climb(pilot, starter, region, first, 1e-2, search).verdict
+        if rough.outcome == Outcome.OK:
+            first, search = list(rough.point), False
+    verdict, covariance, rivals = _climb(objective, starter, region, first, tolerance, search)
 
     for i, lost in frame.redundant.items():
         sides = [choose(lost, 2 * (j == i), side) for j, side in enumerate(verdict.sides)]
@@ -63,7 +64,7 @@ def maximum_likelihood(frame: Frame, start: Mapping[str, float] | None) -> Solut
         pinned = [side != 0 for side in verdict.sides]
         inverse = Metric(verdict.jet, size, pinned).inverse()
         covariance = [[choose(pinned[i], 0.0, entry) for entry in row] for i, row in enumerate(inverse)]
-    return Solution(frame, objective, region, verdict, covariance)
+    return Solution(frame, objective, region, verdict, covariance, rivals)
 
 
 def _may_have_rivals(frame: Frame) -> bool:
@@ -73,64 +74,75 @@ def _may_have_rivals(frame: Frame) -> bool:
 
 
 def _climb(
-    function: Function, starter: Starter, region: Region, start: Sequence[Lane], tolerance: Lane, rivals: bool
-) -> tuple[Verdict, list[list[Lane]] | None]:
+    function: Function, starter: Starter, region: Region, start: Sequence[Lane], tolerance: Lane, search: bool
+) -> _Found:
     """The verdict on each problem, and the covariance if it came as a by-product."""
-    size = len(start)
-    climb = maximize(function, start, region, tolerance)
+    size, nonlinear = len(start), bool(starter.frame.chart.nonlinear)
+    climb = maximize(
+        function, start, region, tolerance, limit=_NONLINEAR_STEPS if nonlinear and not search else _STEPS
+    )
     covariance = Metric(climb.jet, size).inverse()
     clean = climb.converged & (climb.margin > WELL_CONDITIONED) & (climb.contraction < QUADRATIC)
-    for i, unit in enumerate(starter.units):
-        clean = clean & (covariance[i][i] < (VAGUE * (climb.point[i] if unit is None else unit)) ** 2)
     travel = [u - u0 for u, u0 in zip(climb.point, start, strict=True)]
+    for i, unit in enumerate(starter.units):
+        clean = clean if unit is None else clean & (abs(travel[i]) < NEARBY * unit)
+        clean = clean & (covariance[i][i] < (VAGUE * (climb.point[i] / 5 if unit is None else unit)) ** 2)
     for flag in [
         *(region.stops(climb.point) or ()),
         *collapsed(starter.frame, climb.point, travel, None).values(),
     ]:
         clean = choose(flag, False, clean)
     verdict = Verdict(Outcome.OK, climb.value, climb.point, [0] * size, climb.jet)
-    if every(clean) and not rivals:
-        return verdict, covariance
+    if every(clean) and not search:
+        return _Found(verdict, covariance)
 
-    count = np.size(clean)
-    table = stack(_flat(verdict), count)
-
-    def examined(problems: Integers, origin: Array, ended: Climb) -> Array:
-        return stack(_flat(judge(function, starter, region, problems, origin, ended)), len(problems))
-
+    count, examine = np.size(clean), partial(judge, function, starter, region)
+    tables, owners = [stack(verdict.flat(), count)], [np.arange(count)]
     if len(unclear := np.flatnonzero(np.logical_not(clean))):
-        lanes = [np.atleast_1d(lane)[unclear] for lane in climb.flat()]
-        table[:, unclear] = examined(unclear, stack(start, count)[:, unclear], Climb.from_flat(lanes, size))
-    failed = table[0] > Outcome.BOUNDARY
-    for scatter, again in (False, ~failed & rivals), (True, failed):
-        if not again.any():
-            continue
-        origins, owners = best_starts(function, starter, region, np.flatnonzero(again), scatter=scatter)
-        if len(owners):
-            ended = maximize(
-                lambda point, index, owners=owners: function(point, within(owners, index)),  # type: ignore[misc]
-                list(origins),
-                region.take(owners),
-                take([tolerance], owners)[0],
-            )
-            table = _best(table, examined(owners, origins, ended), owners)
-    rows: Sequence[Lane] = list(table if is_batch(clean) else table[:, 0])
-    return Verdict(
-        rows[0], rows[1], rows[2 : 2 + size], rows[2 + size : 2 + 2 * size], rows[2 + 2 * size :]
-    ), None
+        ended = Climb.from_flat([np.atleast_1d(lane)[unclear] for lane in climb.flat()], size)
+        tables[0][:, unclear] = examine(unclear, stack(start, count)[:, unclear], ended).flat()
+    failed = tables[0][0] > Outcome.BOUNDARY
+    for scatter, again in (False, ~failed & search), (True, failed):
+        if again.any():
+            origins, whose = best_starts(function, starter, region, np.flatnonzero(again), scatter=scatter)
+            if len(whose):
+                (close,), limit = take([tolerance], whose), _STEPS * (3 if nonlinear else 1)
+                ended = maximize(
+                    restricted(function, whose), list(origins), region.take(whose), close, limit=limit
+                )
+                tables.append(np.array(examine(whose, origins, ended).flat()))
+                owners.append(whose)
+    best, *rivals = (
+        Verdict.of(list(table if is_batch(clean) else table[:, 0]), size)
+        for table in _ranked(np.hstack(tables), np.concatenate(owners), size)
+    )
+    return _Found(best, None, rivals)
 
 
-def _flat(verdict: Verdict) -> list[Lane]:
-    return [verdict.outcome, verdict.value, *verdict.point, *verdict.sides, *verdict.jet]
+def _ranked(table: Array, owners: Integers, size: int) -> list[Array]:
+    """For each problem the best of its searches, and then its other distinct maxima.
 
-
-def _best(table: Array, others: Array, owners: Integers) -> Array:
-    """Each problem's highest finite supremum. Where the likelihood is unbounded, a regular maximum wins."""
-    table, owners = np.hstack([table, others]), np.concatenate([np.arange(table.shape[1]), owners])
+    The best is the highest finite supremum. Where the likelihood is unbounded, a regular maximum wins.
+    """
     outcome, value = table[:2]
-    reached = outcome <= Outcome.RIDGE
+    reached = outcome <= Outcome.KINKED
     # Among equals the first search stands, and an answer is preferred to a diagnosis.
-    bonus = 1e-6 * (outcome <= Outcome.BOUNDARY) + 1e-9 * (np.arange(len(owners)) == owners)
-    score = np.where(reached, value + bonus, -np.maximum(outcome, Outcome.WALLED - 1))
+    first = np.arange(len(owners)) == owners
+    bonus = 1e-6 * (outcome <= Outcome.BOUNDARY) + 1e-9 * first
+    score = np.where(reached, value + bonus, first / 2 - np.maximum(outcome, Outcome.PINCHED))
     order = np.lexsort((-score, ~reached, owners))
-    return table[:, order[np.flatnonzero(np.diff(owners[order], prepend=-1))]]
+    table, owners = table[:, order], owners[order]
+    found = [table[:, np.flatnonzero(np.diff(owners, prepend=-1))]]
+    left = (table[0] == Outcome.OK) & (found[0][0, owners] <= Outcome.BOUNDARY)
+    curvature = -np.array(diagonal(list(table[2 + 2 * size :]), size))
+    for _ in range(_MOST_RIVALS):
+        gaps = table[2 : 2 + size] - found[-1][2 : 2 + size, owners]
+        left &= (gaps * gaps * curvature).sum(axis=0) > 1e-3
+        if not left.any():
+            break
+        whose, places = np.unique(owners[left], return_index=True)
+        rival = found[0].copy()
+        rival[1] = -np.inf
+        rival[:, whose] = table[:, np.flatnonzero(left)[places]]
+        found.append(rival)
+    return found

@@ -11,15 +11,16 @@ from ..likelihood.frame import Frame
 from ..likelihood.objective import Objective
 from ..models.functions import Functions
 from ..numerics.curvature import Jet
-from ..numerics.lanes import Array, Index, Lane, choose, inner, is_batch, stack, take, within
-from ..numerics.newton import maximize
+from ..numerics.lanes import Array, Index, Lane, choose, inner, is_batch, stack, take
+from ..numerics.newton import maximize, restricted
 from ..numerics.region import Region
 from ..symbolic.derivatives import Differentiator
 from ..symbolic.source import compile_values
 from .maximum import Solution, maximum_likelihood
+from .outcomes import Outcome, Verdict
 from .search import best_starts
 from .starts import Starter
-from .verdict import QUADRATIC, Outcome, Verdict
+from .verdict import QUADRATIC
 
 _HIGHEST_ORDER = 8
 _MATCHED = 1e-14
@@ -110,9 +111,7 @@ def method_of_moments(frame: Frame, start: Mapping[str, float] | None) -> Soluti
     if len(unsolved := np.flatnonzero(~(table[0] > -_MATCHED))):
         origins, owners = best_starts(closeness, starter, free, unsolved, scatter=True)
         if len(owners):
-            more = maximize(
-                lambda u, i: closeness(u, within(owners, i)), list(origins), free.take(owners), 1e-22
-            )
+            more = maximize(restricted(closeness, owners), list(origins), free.take(owners), 1e-22)
             solved = np.flatnonzero(more.jet[0] > -_MATCHED)[::-1]
             table[:, owners[solved]] = np.array([more.jet[0], more.contraction, *more.point, *more.step])[
                 :, solved

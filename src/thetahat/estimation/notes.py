@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from ..errors import quoted
 from ..likelihood.chart import chart_of
 from ..numerics.lanes import Lane, is_batch
 from ..symbolic.source import compile_values
 from .diagnosis import STATUSES, joined
 from .estimates import Estimates, Task
-from .verdict import Outcome
+from .outcomes import Outcome
 
 FEW_EVENTS = 30
+CLOSE_RIVAL = 4.0
 
 
 def _among(flags: Lane, sentence: str) -> list[str]:
@@ -43,6 +45,14 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
     )
     if task.method == "ml":
         notes += _cautions(task, estimates)
+        notes += _among(
+            estimates.lead < 1e-7,
+            "Other parameter values fit exactly as well. Bounds can choose between them.",
+        )
+        notes += _among(
+            (estimates.lead >= 1e-7) & (estimates.lead < CLOSE_RIVAL),
+            "Another maximum is nearly as high. Standard errors ignore it; profile intervals allow for it.",
+        )
         if chart.nonlinear:
             notes.append("With a nonlinear expression the maximum is local: there may be a higher one.")
     else:
@@ -59,12 +69,12 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
 
 def _cautions(task: Task, estimates: Estimates) -> list[str]:
     model, structure = task.model, task.model.structure
-    inputs = [structure.symbols[name] for name in (*model.parameters, *model.params)]
+    inputs = [structure.symbols[name] for name in (*model.parameters, *model.fixed)]
     notes = []
     for i, (test, sentence) in enumerate(model.cautions(structure.standard())):
         if test.free_symbols <= set(inputs):
             compute = structure.keep(("caution", i), lambda test=test: compile_values([test], inputs))  # type: ignore[misc]
-            (margin,) = compute(*estimates.params, *model.params.values())
+            (margin,) = compute(*estimates.params, *model.fixed.values())
             notes += _among((margin < 0) & (estimates.outcome <= Outcome.BOUNDARY), sentence)
     return notes
 
@@ -81,6 +91,12 @@ def interval_notes(estimates: Estimates, on_edges: Lane, split: Lane) -> list[st
         "A denominator may be zero, so the data do not limit that ratio on either side.": split > 0,
     }
     return [note for sentence, flags in sentences.items() for note in _among(answered & flags, sentence)]
+
+
+def stepped_note(of: str) -> str:
+    return (
+        f'{quoted(of)} moves in whole steps, so it has no interval. Ask for a probability, such as "sf(5)".'
+    )
 
 
 def failure_summary(estimates: Estimates) -> str:

@@ -89,12 +89,10 @@ def profile_end(
     slope = larger(-inner(jet[1 : size + 1], tangent), 0.0)
     step = 2 * drop / (slope + np.sqrt(slope * slope + 2 * drop / variance))
     root, start, caution = np.sqrt(2 * drop) + zero, of[0] + zero, zero + 1
-    strides: Sequence[Lane] = region.reach
-    if any(reach is None for reach in strides):
-        errors = (np.sqrt(row[i]) for i, row in enumerate(metric.inverse()))
-        strides = [
-            4 * root * se if reach is None else reach for se, reach in zip(errors, strides, strict=True)
-        ]
+    strides: Sequence[Lane] = [
+        smaller(np.inf if reach is None else reach, 4 * root * np.sqrt(row[i]))
+        for i, (row, reach) in enumerate(zip(metric.inverse(), region.reach, strict=True))
+    ]
     here = inside = Station(start, zero, slope, peak, tangent)
     outside = here._replace(value=zero + np.inf)
     trail = _Trail(zero - 1, zero + np.inf, zero, zero, zero, zero)

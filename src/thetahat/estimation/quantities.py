@@ -18,7 +18,7 @@ from ..symbolic.primitive import Expr
 from ..symbolic.source import compile_values
 from .estimates import natural
 from .maximum import Solution
-from .verdict import Outcome
+from .outcomes import Outcome
 
 
 class Target:

@@ -69,7 +69,11 @@ def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
     flat: list[Any] = [(name, *map(np.ravel, rest)) for name, *rest in numbers]
     n, status, rows = np.ravel(result.n), np.ravel(result.status), []
     for group in range(shown):
-        label = [*(str(values[group]) for values in keys.values()), str(status[group]), f"{n[group]:,}"]
+        label = [
+            *(str(values[group]) for values in keys.values()),
+            str(status[group]),
+            f"{n[group]:,}" if n[group] else "",
+        ]
         if group in result._reasons:
             rows.append([*label, *[""] * len(header)])
             notes.append(f"{sample.groups.label(group)}: {result._reasons[group]}")

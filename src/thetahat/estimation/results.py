@@ -13,10 +13,10 @@ from .diagnosis import STATUSES
 from .estimates import Estimates, Task, solve_groups, solve_sample
 from .intervals import END_STATUSES, Estimate, Interval, check_request, gathered, interval_in
 from .maximum import Solution
-from .notes import failure_summary, fit_notes, interval_notes
+from .notes import failure_summary, fit_notes, interval_notes, stepped_note
+from .outcomes import Outcome
 from .profile import End
 from .quantities import Target
-from .verdict import Outcome
 
 Names = str | Iterable[str] | None
 
@@ -118,7 +118,7 @@ class Result:
             return self.model.at(**self._named(np.where(out_of_range, np.nan, self._estimates.params)))
 
     def _defined(self, target: Target, value: Lane) -> None:
-        if self._count is None and value != value:
+        if np.isnan(value).all() and np.any(self._estimates.outcome <= Outcome.OUT_OF_RANGE):
             raise ModelError(
                 f"{quoted(target.text)} is not defined at the estimates. A probability must be between 0 and "
                 "1, a moment must exist, and given= must keep each argument in its range."
@@ -176,17 +176,14 @@ class Result:
                 if not self.model.parameters[0].isidentifier()
                 else self.model.parameters[0]
             )
+        if Target(self.model, of, given).quantity.stepped:
+            raise ModelError(stepped_note(of))
         interval = self._interval(of, level, method, side, given)
         if self._count is None and "failed" in interval.status:
             if interval.method == "wald":
-                remedy = 'Use method="profile".' if self.method == "ml" else 'Fit with method="ml".'
+                remedy = "Ask for a profile interval." if self.method == "ml" else 'Fit with method="ml".'
                 raise ModelError(
                     f"{quoted(of)} has no standard error here, and so no Wald interval. {remedy}"
-                )
-            if Target(self.model, of, given).quantity.stepped:
-                raise ModelError(
-                    f"{quoted(of)} moves in whole steps, so it has no profile interval. Ask for a "
-                    'probability instead, such as "sf(5)".'
                 )
             raise ConvergenceError(
                 f"The profile of {quoted(of)} could not be followed to the "
@@ -200,7 +197,7 @@ class Result:
         side = "both" if side == "two-sided" else side
         check_request(level, method, side)
         if method == "profile" and self.method != "ml":
-            raise ModelError('A profile interval needs a fit by maximum likelihood. Use method="wald".')
+            raise ModelError("A profile interval needs a fit by maximum likelihood. Ask for a Wald interval.")
         target, failed = Target(self.model, of, given), float(End.FAILED)
         value, se, low, high, *ends, edges, split = gathered(
             self._solutions,
@@ -210,6 +207,7 @@ class Result:
         )
         self._defined(target, value)
         notes = interval_notes(self._estimates, np.asarray(edges) * (method == "profile"), np.asarray(split))
+        notes += [stepped_note(of)] * target.quantity.stepped
         status = self._words(END_STATUSES, ends[0]), self._words(END_STATUSES, ends[1])
         low, high, value, se = map(self._shaped, (low, high, value, se))
         return Interval(low, high, of, value, se, float(level), method, side, status, tuple(notes))
@@ -219,7 +217,8 @@ class Result:
     ) -> list[Interval]:
         """Those of every parameter, and then of the quantities."""
         names = [name if name.isidentifier() else f"`{name}`" for name in self.model.parameters]
-        texts = dict.fromkeys([*names, *([of] if isinstance(of, str) else of or ())])
+        more: Any = () if of is None else of if isinstance(of, Iterable) and not isinstance(of, str) else [of]
+        texts = dict.fromkeys([*names, *more])
         return [self._interval(text, level, method, side, given) for text in texts]
 
     def report(
@@ -248,7 +247,7 @@ class Result:
         """The fit as plain data for JSON, with None for what is not finite. ``of`` adds intervals."""
         from .export import as_dict
 
-        return as_dict(self, [] if of is None else self._intervals(of, level, method, side, given))
+        return as_dict(self, [] if of is None else self._intervals(of, level, method, side, given), given)
 
     def to_frame(
         self,

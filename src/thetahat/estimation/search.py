@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..models.slots import Scale
 from ..numerics.lanes import Array, Integers, stack, take
 from ..numerics.newton import Function
 from ..numerics.region import Region
@@ -17,7 +18,9 @@ def best_starts(
 ) -> tuple[Array, Integers]:
     """The most promising of many trial points, ``(p, m)``, and the problem that each belongs to."""
     blind = len(starter.frame.chart.nonlinear)
-    wanted = min(3 + 3 * blind, 16) + 2 * scatter
+    # With its scale fixed, a heavy-tailed family can have a maximum at every cluster of values.
+    scaled = any(isinstance(predictor.slot, Scale) for predictor in starter.frame.chart.predictors)
+    wanted = min((3 if scaled or blind else 10) + 3 * blind, 16) + 2 * scatter
     alternatives = [starter.point, *starter.alternatives()]
     found = []
     share = max(1, _MOST_TRIED // (len(alternatives) + _draws(starter, scatter)))
@@ -60,7 +63,7 @@ def _random(starter: Starter, around: Array, problems: Integers, count: int) -> 
         sizes = scales[rng.integers(len(scales), size=count)] * 10 ** rng.uniform(-1.2, 0.8, (count, 1))
         anywhere = sizes * rng.choice([-1.0, 1.0, 1.0], (count, 1))
         # A parameter may also be a place among the values or a covariate's.
-        places = [frame.sketch, *map(frame.sketch.like, frame.known[len(frame.model.params) :])]
+        places = [frame.sketch, *map(frame.sketch.like, frame.known[len(frame.model.fixed) :])]
         for k in range(0, count, 4):
             anywhere[k] = take([places[k // 4 % len(places)].quantile(rng.random())], problems)[0]
         between = low + (high - low) * ((rng.permutation(count) + 0.5) / count)[:, None]

@@ -64,6 +64,11 @@ class Starter:
         self.units: list[Lane | None] = [None] * len(chart.names)
         self.reach: list[Lane | None] = [None] * len(chart.names)
         self.point = self._coordinates(self._first, measure=True)
+        if not all(rows.seen for rows in batch.terms):
+            # Beyond a limit of truncation the likelihood is level in an end of the support.
+            for i, side in frame.edges:
+                bound = frame.region([]).upper[i] if side else frame.region([]).lower[i]
+                self.point[i] = choose(finite(bound), bound, self.point[i])
         if chosen:
             self.point = self._as_chosen(self.point)
 
@@ -174,19 +179,21 @@ class Starter:
         ]
         for i, (j, power) in chart.anchors.items():
             moved[i] = moved[i] - power * moved[j]
-        # What is left is a triangular linear map, which settles one more coordinate with each sweep.
+        # What is left is triangular and linear in each coordinate, so every sweep settles one more.
+        for i in chart.amplitudes:
+            moved[i] = 0.0 * moved[i]
         for _ in range(size):
             reached = chart.natural(*moved, *frame.constants)
             for i, transform in enumerate(chart.transforms):
                 if transform is IDENTITY:
-                    moved[i] = moved[i] + (wanted[i] - reached[i])
+                    moved[i] = moved[i] + (wanted[i] - reached[i]) / reached[size + i * (size + 1)]
         return moved
 
     def alternatives(self) -> list[list[Lane]]:
         """The other starts that the family suggests."""
         model, structure = self.frame.model, self.frame.chart.structure
         standards = [self._first | change for change in model.other_starts(self._values)]
-        if self._chosen:
+        if self._chosen or self.frame.edges:
             standards.append(self._first)
         if structure.threshold is not None and self._origin is None:
             standards += [self._family_start(gap)[1] for gap in (0.03, 10.0)]
@@ -196,7 +203,7 @@ class Starter:
         """Sizes that a parameter of unknown meaning may well have."""
         sketch = self.frame.sketch
         sizes = [sketch.sd, larger(abs(sketch.mean), sketch.sd)]
-        for column in self.frame.known[len(self.frame.model.params) :]:
+        for column in self.frame.known[len(self.frame.model.fixed) :]:
             other = sketch.like(column)
             size = larger(abs(other.mean), other.sd)
             sizes += [size, sizes[1] / size, sizes[1] * size]

@@ -12,13 +12,14 @@ from ..data.groups import Groups
 from ..data.sample import Sample
 from ..errors import DataError, Error
 from .estimates import Estimates, Task, solve_groups, solve_sample
+from .outcomes import Outcome
 from .results import Fit, GroupedFit, Result
 
 VERSION = 1
 
 
 def _plain(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+    return {field.name: getattr(record, field.name) for field in fields(record) if field.name != "place"}
 
 
 def stored(task: Task, estimates: Estimates, reasons: dict[int, str]) -> dict[str, Any]:
@@ -30,8 +31,8 @@ def stored(task: Task, estimates: Estimates, reasons: dict[int, str]) -> dict[st
         "borrowed": False,
     }
     data["high"] = None if sample.exact else sample.high
-    outcome = np.asarray(estimates.outcome, int)[()]
-    numbers = estimates._replace(outcome=outcome)._asdict()
+    names = np.array([outcome.name for outcome in Outcome])[np.asarray(estimates.outcome, int)]
+    numbers = estimates._replace(outcome=names)._asdict()
     return {"version": VERSION, **task._asdict(), "sample": data, "estimates": numbers, "reasons": reasons}
 
 
@@ -52,4 +53,6 @@ def restore(state: dict[str, Any]) -> Result:
     data["groups"] = None if data["groups"] is None else Groups(**data["groups"])
     task = Task(state["model"], Sample(**data), state["method"], state["start"])
     kind = Fit if data["groups"] is None else GroupedFit
-    return kind(task, Estimates(**state["estimates"]), None, state["reasons"])
+    estimates = Estimates(**state["estimates"])
+    outcome = np.vectorize(lambda name: Outcome[name], otypes=[int])(estimates.outcome)[()]
+    return kind(task, estimates._replace(outcome=outcome), None, state["reasons"])

@@ -51,7 +51,7 @@ def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
     """The usable rows, and the ends of the support that are known: numbers, or one for each row."""
     structure = model.structure
     slots, compute = structure.keep("known parts", lambda: _known_parts(structure))
-    lower, upper, *values = compute(*model.params.values(), *sample.covariates.values())
+    lower, upper, *values = compute(*model.fixed.values(), *sample.covariates.values())
     for slot, value in zip(slots, values, strict=True):
         column = next(name for name in structure.trees[slot.name].labels("name") if name in model.covariates)
         rule = f"{model.family} needs {slot.name} to be {slot.requirement}"

@@ -16,10 +16,10 @@ from ..models.model import Model
 from ..models.slots import Location, Slot
 from ..models.structure import Structure
 from ..symbolic.derivatives import Differentiator
-from ..symbolic.elementary import hold
+from ..symbolic.elementary import exp, hold
 from ..symbolic.primitive import Expr, substitute, symbol, symbols_in
 from ..symbolic.source import compile_values
-from .predictors import Dissection, dissect
+from .predictors import Dissection, dissect, growth_terms
 from .transforms import IDENTITY, LOG, transform_for
 
 CENTRE = symbol("centre")
@@ -69,13 +69,20 @@ class Chart:
         """Each parameter as an expression in the coordinates and the constants."""
         self.anchors = self._anchor()
         self.edges, self.moving = self._find_edges()
+        self.references: list[tuple[Expr, float]] = []
+        """Covariates whose value nearest to a number is a constant."""
+        self.amplitudes: list[int] = []
+        self._rescaled = self._rescale_amplitudes()
         self.predictors: list[Predictor] = []
         self.inner: dict[Expr, Expr] = {}
         """The cores that vary by row, under symbols, so that a family is differentiated once for each."""
         self.slots = self._fill_slots()
+        for i in self.amplitudes:
+            self.parameters[i] = self.compose(self.parameters[i])
         self.nonlinear = sorted(set(range(len(self.names))) - self._guided())
         """The parameters of which the family's start says nothing."""
 
+        self.straightened = any(p.absorbing and len(p.members) > 1 for p in self.predictors)
         self._apart = [len(symbols_in(value) & set(self.variables)) == 1 for value in self.parameters]
         differentiate = Differentiator()
         jacobian = [differentiate(value, u) for value in self.parameters for u in self.variables]
@@ -121,6 +128,26 @@ class Chart:
         lower_moves, upper_moves = (bool(symbols_in(end) & set(self._free.values())) for end in ends)
         return edges, (lower_moves, upper_moves)
 
+    def _rescale_amplitudes(self) -> dict[Expr, Expr]:
+        """Measure the a of a*exp(b*year) within the data. At the year 0 a long curve would tie it to b."""
+        rescaled = {}
+        for expression in self.structure.expressions.values():
+            for term in growth_terms(expression, self._free, self.columns):
+                i = self.names.index(term.amplitude)
+                if self._uses[term.amplitude] > 1 or term.amplitude in self.bounded or self.edges:
+                    continue
+                self.constants.append(symbol(f"reference {i}"))
+                self.references.append((term.column, term.neutral))
+                self.amplitudes.append(i)
+                there = substitute(term.exponent, {term.column: self.constants[-1]})
+                self.parameters[i] = self.variables[i] * exp(-there)
+                changes = {
+                    self._free[term.amplitude]: self.variables[i],
+                    term.factor: exp(term.exponent - there),
+                }
+                rescaled[term.product] = substitute(term.product, changes)
+        return rescaled
+
     def _fill_slots(self) -> dict[str, Expr]:
         structure = self.structure
         dissected = {
@@ -133,7 +160,7 @@ class Chart:
         # Built afresh from the text, so that logarithms and roots see the exponentials inside them.
         slots = structure.fill(values)
         for slot, parts in dissected.items():
-            core = self.compose(cores.get(slot, parts.core))
+            core = self.compose(substitute(cores.get(slot, parts.core), self._rescaled))
             inside = symbols_in(core)
             if inside & set(self.columns) and inside & set(self.variables):
                 name = symbol(f"core of {slot.name}")

@@ -45,21 +45,29 @@ class Frame:
         For a coordinate, whether its column is a combination of others.
     """
 
-    def __init__(self, model: Model, chart: Chart, batch: Batch, *, whole: bool = False) -> None:
+    def __init__(
+        self, model: Model, chart: Chart, batch: Batch, *, whole: bool = False, as_written: Lane = False
+    ) -> None:
+        """``whole`` surveys every row; ``as_written`` leaves some problems' covariates as they are."""
         self.model, self.chart, self.batch = model, chart, batch
         survey = batch.survey
-        if batch.groups is None and not (whole or chart.columns):
+        if batch.groups is None and not (whole or chart.columns or len(batch.terms) > 1):
             survey = thinned(survey, _SURVEYED, X if any(chart.moving) else None)
+        self.thinned, self._as_written = survey is not batch.survey, as_written
+        self.singular = any(chart.moving) and batch.terms[0].kind == EXACT
+        """Whether an end of the support can close on an exact value."""
         self.sketch = Sketch(survey[X], survey.get(WEIGHT))
         self.centre = self.sketch.mean
-        self.known = [*model.params.values(), *(survey[name] for name in chart.columns)]
-        self.constants: list[Lane] = [*model.params.values(), self.centre]
+        self.known = [*model.fixed.values(), *(survey[name] for name in chart.columns)]
+        self.constants: list[Lane] = [*model.fixed.values(), self.centre]
+        for name, neutral in chart.references:
+            self.constants.append(np.clip(neutral, survey[name].min(axis=0), survey[name].max(axis=0)))
         self.redundant: dict[int, Lane] = {}
         self.designs = [_ALONE if p.measure is None else self._design(p) for p in chart.predictors]
         self.ends: list[list[Lane]] = [list(transform.ends) for transform in chart.transforms]
         self.edges: dict[tuple[int, int], Lane] = {}
-        self.irregular: list[int] = []
-        """The coordinates whose lower bound only keeps the search from an unbounded likelihood."""
+        self.irregular: dict[int, Lane] = {}
+        """Where a coordinate's lower bound only keeps the search from an unbounded likelihood."""
         self._bounds: list[list[Lane | None]] = [
             [t.floor for t in chart.transforms],
             [None] * len(chart.names),
@@ -78,7 +86,9 @@ class Frame:
         for j, column in enumerate(originals):
             size = self.mean(column * column)
             for i in range(min(j, predictor.absorbing)):
-                share = self.mean(column * columns[i]) / squares[i]
+                share = choose(
+                    self._as_written, 0.0 * self.centre, self.mean(column * columns[i]) / squares[i]
+                )
                 self.constants.append(share)
                 column = column - share * columns[i]
             square = self.mean(column * column)
@@ -97,16 +107,17 @@ class Frame:
     def _place_bounds(self) -> None:
         chart = self.chart
         for i, name in enumerate(chart.names):
-            for slot in chart.homes[i]:
-                if slot.regular_from > -np.inf and chart.transforms[i] is IDENTITY:
-                    floor = slot.regular_from + REGULAR_MARGIN
-                    if self.model.bounds.get(name, (-np.inf,))[0] < floor:
-                        self._bounds[0][i] = floor
-                        self.irregular.append(i)
             for upper, bound in enumerate(self.model.bounds.get(name, ())):
                 lowest, highest = sorted(chart.transforms[i].ends)
-                if lowest < bound < highest and (upper or i not in self.irregular):
+                if lowest < bound < highest:
                     self._bound(i, bool(upper), bound)
+            for slot in chart.homes[i]:
+                floor, before = slot.regular_from + REGULAR_MARGIN, self._bounds[0][i]
+                if floor > (-np.inf if before is None else before) and chart.transforms[i] is IDENTITY:
+                    self.irregular[i] = self._touching()
+                    self._bounds[0][i] = choose(
+                        self.irregular[i], floor, -np.inf if before is None else before
+                    )
         for predictor, design in zip(chart.predictors, self.designs, strict=True):
             # A rate times an exposure can no more be negative than the rate alone.
             i, parts = predictor.members[0], predictor.parts
@@ -114,11 +125,20 @@ class Frame:
             if scaled and chart.transforms[i] is IDENTITY and np.all(design.factor >= 0):
                 self._bound(i, False, 0.0)
         for edge in chart.edges:
-            offset, slope = edge.measure(*self.model.params.values())
+            offset, slope = edge.measure(*self.model.fixed.values())
             value = (self._extreme(edge.upper) - offset) / slope
             upper = bool(slope > 0) != edge.upper
             side, tighter = self._limit(edge.parameter, upper, value, value)
             self.edges[edge.parameter, side] = self.edges.get((edge.parameter, side), False) | tighter
+
+    def _touching(self) -> Lane:
+        """Whether the support's upper end can close on an exact value, which no censored one lies beyond."""
+        exact, *others = self.batch.terms
+        touching: Lane = self.singular
+        for rows in others if self.singular and not self.chart.columns else ():
+            if rows.seen and rows.kind != BELOW:
+                touching = touching & (rows.columns[X].max(axis=0) < exact.columns[X].max(axis=0))
+        return touching
 
     def _bound(self, i: int, upper: bool, bound: float) -> None:
         # Just inside, where x log(p) is still 0 at x = 0 and a bound of p = 0.

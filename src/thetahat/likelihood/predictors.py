@@ -1,6 +1,6 @@
 """Finds the linear predictor in an argument, such as b0 + b1*z in ``hours*exp(b0 + b1*z)``."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,8 @@ import sympy
 
 from ..numerics.lanes import Lane
 from ..symbolic.derivatives import Differentiator
-from ..symbolic.elementary import Exp, Expit
-from ..symbolic.primitive import Expr, substitute, symbols_in
+from ..symbolic.elementary import Exp, Expit, Log, log
+from ..symbolic.primitive import Expr, nodes, substitute, symbols_in
 from .transforms import LOG, LOGIT
 
 
@@ -25,6 +25,18 @@ class Dissection(NamedTuple):
     columns: dict[str, Expr] | None
     """What multiplies each parameter, if the core is linear in them."""
     offset: Expr
+
+
+class Growth(NamedTuple):
+    """A product of an amplitude and a factor that is exp(exponent)."""
+
+    product: Expr
+    amplitude: str
+    factor: Expr
+    exponent: Expr
+    column: Expr
+    neutral: float
+    """The covariate's value at which the factor is usually 1."""
 
 
 def dissect(expression: Expr, free: Mapping[str, Expr], *, positive: bool = False) -> Dissection:
@@ -52,3 +64,28 @@ def dissect(expression: Expr, free: Mapping[str, Expr], *, positive: bool = Fals
         return Dissection(factor, link, unlink, pure, core, None, sympy.S.Zero)
     offset = substitute(core, dict.fromkeys(variables, sympy.S.Zero))
     return Dissection(factor, link, unlink, pure, core, columns, offset)
+
+
+def growth_terms(expression: Expr, free: Mapping[str, Expr], columns: Collection[Expr]) -> Iterator[Growth]:
+    """Each product like ``a*exp(b*year)`` or ``a*dose**b``, with an exponent monotone in one covariate."""
+    variables, everything = set(free.values()), nodes(expression)
+    for product in (node for node in everything if node.is_Mul):
+        uses = {
+            name: sum(node.args.count(v) for node in everything)
+            for name, v in free.items()
+            if v in product.args
+        }
+        for factor in product.args:
+            power = factor.is_Pow and symbols_in(factor.exp) & variables
+            if not (isinstance(factor, Exp) or power) or 1 not in uses.values():
+                continue
+            exponent = factor.exp * log(factor.base) if power else factor.args[0]
+            parents = [node for node in nodes(exponent) if symbols_in(node) & set(columns) and node.args]
+            simple = all(
+                n.is_Add or n.is_Mul or isinstance(n, Log) or (n.is_Pow and n.exp == -1) for n in parents
+            )
+            mentions = [argument for node in parents for argument in node.args if argument in columns]
+            if simple and len(mentions) == 1 and symbols_in(exponent) & variables:
+                name = next(name for name, count in uses.items() if count == 1)
+                yield Growth(product, name, factor, exponent, mentions[0], float(bool(power)))
+                break

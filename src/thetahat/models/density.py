@@ -107,7 +107,7 @@ class Density(Model):
     def _keywords(self) -> tuple[dict[str, Any], dict[str, Any]]:
         keywords = {key: value for key, value in self._own._asdict().items() if value}
         keywords["support"] = tuple(None if end in (inf, -inf) else end for end in self._own.support)
-        return keywords | self._options(list(self.covariates)), self._fixed_values()
+        return keywords | self._options(list(self.covariates)), self.params
 
     def _trees(self) -> list[Tree]:
         own = self._own
@@ -199,7 +199,7 @@ class Density(Model):
         super()._check_values()
         self.structure.keep("formulas", self._formulas_read)
         if not self.parameters and not self.covariates:
-            self.verify(self.params)
+            self.verify(self.fixed)
 
     def _formulas_read(self) -> list[Expr]:
         """Building each formula once reports an unknown function where the model is written."""

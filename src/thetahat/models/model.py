@@ -48,7 +48,7 @@ class Model(Specification):
             raise ModelError(
                 f"{method}() needs every parameter of {self} fixed. Fit it, or use .at({example})."
             )
-        values = dict(self.params) | check_given(self, given)
+        values = dict(self.fixed) | check_given(self, given)
         if missing := [name for name in self.covariates if name not in values]:
             raise ModelError(
                 f"{method}() depends on {quoted(missing[0])}. Add given={{{missing[0]!r}: ...}}."

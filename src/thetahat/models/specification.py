@@ -32,8 +32,7 @@ class Specification(Law):
     covariates: tuple[str, ...]
     """The columns that the model reads."""
     bounds: Mapping[str, tuple[float, float]]
-    params: Mapping[str, Lane]
-    """The values of the parameters that are fixed."""
+    fixed: Mapping[str, Lane]
     _texts: dict[str, str]
     _form: Form | None
 
@@ -103,7 +102,7 @@ class Specification(Law):
             )
         state["structure"] = structure
         state["bounds"] = MappingProxyType(self._checked_bounds(bounds))
-        state["params"] = MappingProxyType({name: _as_value(name, fixed[name]) for name in structure.fixed})
+        state["fixed"] = MappingProxyType({name: _as_value(name, fixed[name]) for name in structure.fixed})
         self._check_values()
 
     def _identity(self) -> Hashable:
@@ -139,11 +138,11 @@ class Specification(Law):
 
     def _check_values(self) -> None:
         """Check whatever the fixed values settle. NaN in an array marks a group that has no estimate."""
-        for name, value in self.params.items():
+        for name, value in self.fixed.items():
             low, high = self.bounds.get(name, (-inf, inf))
             if not every(((value >= low) & (value <= high)) | (value != value)):
                 raise ModelError(f"{name} is {_shown(value)}, outside its bounds ({low:g}, {high:g}).")
-        self._check_arguments(self.params)
+        self._check_arguments(self.fixed)
 
     def _check_arguments(self, values: Mapping[str, Lane]) -> None:
         structure = self.structure
@@ -204,12 +203,12 @@ class Specification(Law):
                 raise ModelError(f"{self} has no parameter {quoted(name)}. {hint}{advice}")
         model = object.__new__(type(self))
         model.__dict__.update(self.__dict__)
-        model._settle(self._form, self._texts, self.covariates, self.bounds, {**self.params, **values})
+        model._settle(self._form, self._texts, self.covariates, self.bounds, {**self.fixed, **values})
         return model
 
     def _keywords(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The arguments of the constructor, and of `at`, that make this model."""
-        later = self._fixed_values()
+        later = self.params
         keywords: dict[str, Any] = {}
         columns = list(self.covariates)
         for slot in self.structure.slots:
@@ -222,8 +221,10 @@ class Specification(Law):
                 keywords[slot.name] = later.pop(slot.name)
         return keywords | self._options(columns), later
 
-    def _fixed_values(self) -> dict[str, Any]:
-        return {name: value if np.ndim(value) else float(value) for name, value in self.params.items()}
+    @property
+    def params(self) -> dict[str, Any]:
+        """The values of the parameters that are fixed."""
+        return {name: value if np.ndim(value) else float(value) for name, value in self.fixed.items()}
 
     def _options(self, columns: list[str]) -> dict[str, Any]:
         bounds = {
@@ -243,7 +244,7 @@ class Specification(Law):
         return (
             isinstance(other, Specification)
             and repr(self) == repr(other)
-            and all(np.array_equal(v, other.params[name], equal_nan=True) for name, v in self.params.items())
+            and all(np.array_equal(v, other.fixed[name], equal_nan=True) for name, v in self.fixed.items())
         )
 
     def __hash__(self) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .curvature import Jet, Metric
-from .lanes import Index, Lane, Roster, choose, choose_all, finite, inner, smaller, some, take
+from .lanes import Index, Lane, Roster, choose, choose_all, finite, inner, smaller, some, take, within
 from .region import Region
 
 Function = Callable[[Sequence[Lane], Index], Jet]
@@ -38,6 +38,11 @@ class Climb(NamedTuple):
         converged, value, margin, contraction = lanes[:4]
         point, step, jet = lanes[4 : 4 + size], lanes[4 + size : 4 + 2 * size], lanes[4 + 2 * size :]
         return cls(converged, value, margin, contraction, point, step, jet)
+
+
+def restricted(function: Function, problems: Index) -> Function:
+    """The function for some of its problems, numbered afresh. A problem may be among them many times."""
+    return lambda point, index: function(point, within(problems, index))
 
 
 def maximize(
@@ -76,6 +81,9 @@ def maximize(
             close | ((decrement < _NOISE) & ((contraction > 0.8) | (caution < 1e-3))),
             decrement <= 1e-13,
         )
+        if not remaining:
+            # The way to a limit can be long, and this is near enough to it.
+            converged = converged | (usable & (decrement < 1e-10))
         done = converged | ~usable | (caution < (1e-14 if remaining else np.inf))
         if some(done):
             trusted = converged & metric.definite

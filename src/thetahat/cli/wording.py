@@ -1,0 +1,15 @@
+"""The library's remedies name keywords. On the command line they are flags."""
+
+import re
+
+_SPELLINGS = (
+    (r'\b(missing|method)="(\w+)"', r"--\1 \2"),
+    (r"\b(given|start)=\{'(.+?)': \.\.\.\}", r"--\1 \2=..."),
+    (r"(?<![\w(])(low|high|truncate|start|given|side|by|counts)=(?=[ .,;]|$)", r"--\1"),
+)
+
+
+def in_flags(message: str) -> str:
+    for keyword, flag in _SPELLINGS:
+        message = re.sub(keyword, flag, message)
+    return message
