@@ -110,3 +110,9 @@ def test_keys_keep_their_type_and_order_and_the_table_its_kind(table):
     assert np.asarray(frame["mean()"]) == approx((np.arange(16.0) ** 2).reshape(4, 4).mean(axis=0))
     assert list(np.asarray(frame["n"])) == [2, 2, 1, 1]
     assert list(np.asarray(frame["n_"])) == [4] * 4
+
+
+def test_a_group_at_a_limit_leaves_the_others_their_distributions():
+    fit = th.fit("exponential", [[1, 2], [1, 3]], right_censored=[[1, 1], [0, 0]], axis=1)
+    assert list(fit.status) == ["boundary", "ok"]
+    assert fit.distribution.mean() == approx([np.nan, 2], nan_ok=True)

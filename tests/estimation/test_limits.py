@@ -217,6 +217,12 @@ def test_an_arm_with_no_events():
     assert fit.interval("b").high == approx(np.log(np.expm1(CUT / 9)), rel=1e-6)
 
 
+def test_one_slope_that_separates_the_outcomes():
+    fit = th.fit("Bernoulli(p='expit(b*t)', covariates='t')", T > 5, data={"t": T - 5})
+    assert (fit.status, fit.params["b"]) == ("boundary", np.inf)
+    assert stats.logistic.logcdf(fit.interval().low * np.abs(T - 5)).sum() == approx(-CUT, rel=1e-6)
+
+
 def test_a_corner_is_refused_by_name():
     with pytest.raises(th.ConvergenceError, match="corner"):
         th.fit(th.Density("exp(-abs(x - m)/s)/(2*s)", bounds={"s": (0, None)}), [1, 2, 4, 7, 11])

@@ -43,58 +43,89 @@ def slices(shape: tuple[int, ...], length: int) -> Groups:
     return Groups(np.repeat(np.arange(prod(shape)), length), shape, {})
 
 
-def as_keys(column: Any, label: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """A key for each row, and whether it is missing."""
-    series = as_series(column)
-    if series is not None:
-        missing = np.asarray(series.is_null().to_numpy(), bool)
-        # NumPy has no time zones, and turns whole numbers with a gap among them into floats.
-        whole = missing.any() or getattr(series.dtype, "time_zone", None) or series.dtype.is_nested()
-        values = (
-            np.fromiter(series.to_list(), object, len(series)) if whole else np.asarray(series.to_numpy())
+class Key:
+    """One column of ``by=``.
+
+    Attributes
+    ----------
+    firsts : array
+        For each row, the first row that has the same key.
+    """
+
+    def __init__(self, column: Any, label: str) -> None:
+        self._series = series = as_series(column)
+        if series is not None and not (series.dtype.is_nested() or type(series.dtype).__name__ == "Object"):
+            self.missing = np.array(series.is_null().to_numpy(), bool)
+            if series.dtype.is_float():
+                self.missing |= np.asarray(series.is_nan().fill_null(False).to_numpy(), bool)
+            self.firsts = _firsts_in_series(series)
+            return
+        self._series, self._values = None, _as_values(column if series is None else series.to_list())
+        values = self._values
+        if values.ndim != 1 or not all(isinstance(key, Hashable) for key in values[:100]):
+            raise DataError(
+                f"{quoted(label)} must hold one key for each row. For several keys, list the columns."
+            )
+        self.missing = (
+            np.fromiter(map(is_missing, values), bool) if values.dtype.kind == "O" else values != values
         )
-    else:
-        if library_of(column) and hasattr(column, "tolist"):
-            column = column.tolist()
-        kinds = set(map(type, column)) if isinstance(column, list | tuple) else set()
-        mixed = len(kinds) > 1 or tuple in kinds
-        values = np.fromiter(column, object, len(column)) if mixed else np.asarray(column)
-        missing = np.ma.getmaskarray(column) if hasattr(column, "_mask") else np.zeros(values.shape, bool)
-    if values.ndim != 1 or (
-        values.dtype.kind == "O" and not all(isinstance(k, Hashable) for k in values[:100])
-    ):
-        raise DataError(
-            f"{quoted(label)} must hold one key for each row. For several keys, list their columns."
-        )
-    if values.dtype.kind == "O" and (series is None or missing.any()):
-        missing = missing | np.fromiter(map(is_missing, values), bool, len(values))
-    return values, missing | (values != values) if values.dtype.kind in "fmM" else missing
+        if hasattr(column, "_mask") and isinstance(column, np.ndarray):
+            self.missing |= np.ma.getmaskarray(column)
+        self.firsts = _firsts(values)
+
+    def at(self, rows: Integers) -> NDArray[Any]:
+        if self._series is None:
+            return self._values[rows]
+        chosen = self._series[rows]
+        # NumPy has no time zones.
+        zoned = getattr(chosen.dtype, "time_zone", None)
+        return np.fromiter(chosen.to_list(), object) if zoned else np.asarray(chosen.to_numpy())
 
 
-def by_keys(keys: dict[str, NDArray[Any]], present: NDArray[np.bool_]) -> Groups:
-    """Group the rows that have all their keys. The others get the first group's code, and are never used."""
-    rows = slice(None) if present.all() else np.flatnonzero(present)
-    kept = {name: values[rows] for name, values in keys.items()}
-    first, *others = kept.values()
-    numbered, heads = _numbered(first)
-    for values in others:
-        more, distinct = _numbered(values)
-        numbered, heads = _numbered(numbered * len(distinct) + more)
-    codes = np.zeros(len(present), np.intp)
-    codes[rows] = numbered
-    return Groups(codes, (len(heads),), {name: values[heads] for name, values in kept.items()})
+def _as_values(column: Any) -> NDArray[Any]:
+    """An array in which no two keys have become equal, as 1 and "1" or two large numbers can."""
+    if library_of(column) and hasattr(column, "tolist"):
+        column = column.tolist()
+    kinds = set(map(type, column)) if isinstance(column, list | tuple) else set()
+    return np.fromiter(column, object) if len(kinds) > 1 or kinds & {tuple, list} else np.asarray(column)
 
 
-def _numbered(values: NDArray[Any]) -> tuple[Integers, Integers]:
-    """A number for each row by order of first appearance, and the row of each first appearance."""
-    # Tables usually keep a group's rows together, and then only the first of each run is looked up.
-    runs = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
-    leading = values[runs]
+def _firsts_in_series(series: Any) -> Integers:
+    import narwhals
+
+    rows = series.alias("key").to_frame().with_row_index("row")
+    return np.asarray(
+        rows.select(narwhals.col("row").min().over("key"))["row"].fill_null(0).to_numpy(), np.intp
+    )
+
+
+def _firsts(values: NDArray[Any]) -> Integers:
+    rows = np.arange(len(values))
     if values.dtype.kind == "O":
         seen: dict[object, int] = {}
-        leading = np.fromiter((seen.setdefault(key, len(seen)) for key in leading), np.intp, len(leading))
-    _, first, inverse = np.unique(leading, return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order))
-    return np.repeat(rank[inverse], np.diff(runs, append=len(values))), runs[first[order]]
+        return np.fromiter(map(seen.setdefault, values, range(len(values))), np.intp)
+    if values.dtype.kind in "iu" and len(values) and int(values.max()) - int(values.min()) < 4 * len(values):
+        numbers = (values - values.min()).astype(f"u{values.itemsize}").astype(np.intp)
+    else:
+        # Tables usually keep a group's rows together, and then only the first of each run is sorted.
+        runs = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))[: len(values)]
+        numbers = np.repeat(
+            np.unique(values[runs], return_inverse=True)[1], np.diff(runs, append=len(values))
+        )
+    table = np.full(numbers.max(initial=0) + 1, len(values))
+    np.minimum.at(table, numbers, rows)
+    firsts: Integers = table[numbers]
+    return firsts
+
+
+def by_keys(keys: dict[str, Key], present: NDArray[np.bool_]) -> Groups:
+    """Group the rows that have all their keys. The others get some group's code, and are never used."""
+    firsts, *others = (key.firsts for key in keys.values())
+    for more in others:
+        firsts = _firsts(firsts * len(firsts) + more)
+    if not present.all():
+        firsts = _firsts(np.where(present, firsts, -1))
+    leading = (firsts == np.arange(len(firsts))) & present
+    heads = np.flatnonzero(leading)
+    codes = np.maximum(np.cumsum(leading) - 1, 0)[firsts]
+    return Groups(codes, (len(heads),), {name: key.at(heads) for name, key in keys.items()})

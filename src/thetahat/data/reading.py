@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import DataError, choices, quoted
 from ..numerics.lanes import Array, Lane
 from .columns import Table, as_floats, library_of
-from .groups import as_keys, by_keys, slices
+from .groups import Key, by_keys, slices
 from .sample import Mask, Sample
 
 
@@ -178,7 +178,8 @@ def _group(sample: Sample, by: Any, table: Table, drop: bool) -> None:
         column, label = table.fetch(source, f"group_{i}" if several else "group")
         label += "_" * (label in keys)
         sample.library = sample.library or library_of(column)
-        keys[label], missing = as_keys(column, label)
+        keys[label] = Key(column, label)
+        missing = keys[label].missing
         if len(missing) != rows:
             raise DataError(
                 f"by= has {len(missing):,} keys for {rows:,} values. Give one key for each value."

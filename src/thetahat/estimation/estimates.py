@@ -1,40 +1,17 @@
-"""Solves every batch of a sample, and gathers the answers in the model's own parameters."""
+"""The answers of a solved batch, in the model's own parameters."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.reading import look_closely
-from ..data.sample import Sample
-from ..errors import DataError, Error
-from ..likelihood.admission import admit
-from ..likelihood.batches import Batch, plan_batches, total_weight, weight_of
-from ..likelihood.chart import chart_of
-from ..likelihood.frame import Frame
-from ..likelihood.objective import vouches_for_its_data
-from ..likelihood.terms import ABOVE, BELOW, BETWEEN, EXACT, sort_rows
-from ..likelihood.ties import without_ties
-from ..models.model import Model
-from ..numerics.lanes import Array, Lane, choose, every, finite, is_batch, some, stack
-from ..numerics.threads import spread
-from .diagnosis import error_kind, explain
-from .maximum import Solution, maximum_likelihood
+from ..likelihood.batches import total_weight, weight_of
+from ..likelihood.terms import ABOVE, BELOW, BETWEEN, EXACT
+from ..numerics.lanes import Array, Lane, choose, every, finite, is_batch, stack
+from .diagnosis import explain
+from .maximum import Solution
 from .outcomes import Outcome
 from .starts import Starter
-
-_SILENT = "No row says anything of the parameters: each range covers the whole support. Check low= and high=."
-
-
-class Task(NamedTuple):
-    """All that a fit is made from."""
-
-    model: Model
-    sample: Sample
-    method: str
-    start: Mapping[str, float] | None
 
 
 class Estimates(NamedTuple):
@@ -50,32 +27,18 @@ class Estimates(NamedTuple):
     params: Array
     sides: Array
     """Not zero for a parameter that is at a limit."""
-    edges: Array
+    edges: Any
     """Whether that limit is an end of the support meeting the data."""
     cov: Array
 
-
-def _solve(task: Task, batch: Batch) -> Solution:
-    model = task.model
-    frame_for = partial(Frame, model, chart_of(model), without_ties(batch, model.discrete))
-    if task.method == "moments":
-        from .moments import method_of_moments
-
-        return method_of_moments(frame_for(whole=True), task.start)
-    solution = maximum_likelihood(frame_for(), task.start)
-    if solution.frame.thinned and solution.verdict.outcome > Outcome.BOUNDARY:
-        # The rows that were passed over in making a start may be the ones that matter.
-        solution = maximum_likelihood(frame_for(whole=True), task.start)
-    if solution.frame.chart.straightened and some(ridge := solution.verdict.outcome == Outcome.RIDGE):
-        # It may be one coefficient alone that is infinite, as for an arm with no events.
-        second = maximum_likelihood(frame_for(as_written=ridge), task.start)
-        if some(limited := ridge & (second.verdict.outcome == Outcome.BOUNDARY)):
-            solution = (
-                second
-                if every(limited == ridge)
-                else maximum_likelihood(frame_for(as_written=limited), task.start)
-            )
-    return solution
+    @classmethod
+    def blank(cls, size: int, count: int) -> "Estimates":
+        """For groups that have no answer until one is written in."""
+        loglik, params, cov = (np.full((*shape, count), np.nan) for shape in ((), (size,), (size, size)))
+        n, events = np.zeros((2, count))
+        sides, edges = np.zeros((size, count)), np.zeros((size, count), bool)
+        outcome, lead = np.full(count, Outcome.BAD_DATA), np.full(count, np.inf)
+        return cls(outcome, loglik, n, events, lead, params, sides, edges, cov)
 
 
 def natural(solution: Solution) -> tuple[list[Lane], list[Lane]]:
@@ -91,7 +54,7 @@ def natural(solution: Solution) -> tuple[list[Lane], list[Lane]]:
     return values, list(found[size:])
 
 
-def _summarize(solution: Solution) -> Estimates:
+def summarize(solution: Solution) -> Estimates:
     frame, verdict = solution.frame, solution.verdict
     values, slopes = natural(solution)
     size, batch = len(values), frame.batch
@@ -104,11 +67,8 @@ def _summarize(solution: Solution) -> Estimates:
         )
         cov = (jacobian @ inner @ jacobian.transpose(0, 2, 1)).transpose(1, 2, 0)
     else:
-        params, sides, square = (
-            np.array(values),
-            np.array(verdict.sides),
-            np.array(slopes).reshape(size, size),
-        )
+        params, sides = np.array(values), np.array(verdict.sides)
+        square = np.array(slopes).reshape(size, size)
         cov = square.dot(np.array(solution.covariance)).dot(square.T)
     edges = np.zeros(sides.shape, bool)
     if not every(verdict.outcome == Outcome.OK):
@@ -145,7 +105,7 @@ def _verify(solution: Solution, values: list[Lane]) -> None:
         )
 
 
-def _reasons(solution: Solution) -> dict[int, str]:
+def reasons_in(solution: Solution) -> dict[int, str]:
     """Why each problem of a batch that has no answer has none."""
     frame, verdict = solution.frame, solution.verdict
     count, kinds = np.size(frame.centre), {rows.kind for rows in frame.batch.terms if rows.seen}
@@ -166,65 +126,3 @@ def _reasons(solution: Solution) -> dict[int, str]:
         i: words(outcome[i], equal[i], *sides[:, i])
         for i in np.flatnonzero(outcome > Outcome.OUT_OF_RANGE).tolist()
     }
-
-
-def solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:
-    if task.sample.glimpsed and task.method == "ml" and vouches_for_its_data(task.model):
-        # Checking would take as long as fitting. A bad value makes the fit fail, and is then looked for.
-        with suppress(Error):
-            found = _solve_sample(task)
-            if all(1e-280 < variance < 1e280 for variance in found[0].cov.diagonal()):
-                return found
-    look_closely(task.sample)
-    return _solve_sample(task)
-
-
-def _solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:
-    survey, terms = sort_rows(task.model, *admit(task.model, task.sample))
-    if not any(rows.seen for rows in terms):
-        raise DataError(_SILENT)
-    solution = _solve(task, Batch(survey.columns, terms))
-    estimates = _summarize(solution)
-    if estimates.outcome > Outcome.OUT_OF_RANGE:
-        raise error_kind(int(estimates.outcome))(_reasons(solution)[0])
-    return estimates, [solution]
-
-
-def solve_groups(task: Task) -> tuple[Estimates, list[Solution], dict[int, str]]:
-    """Also why each failed group failed."""
-    sample, size = task.sample, len(task.model.parameters)
-    assert sample.groups is not None
-    count = sample.groups.count
-    survey, terms = sort_rows(task.model, *admit(task.model, sample))
-    shapes = (), (size,), (size, size)
-    loglik, params, cov = (np.full((*shape, count), np.nan) for shape in shapes)
-    n, events, sides, edges = (
-        np.zeros(count),
-        np.zeros(count),
-        np.zeros((size, count)),
-        np.zeros((size, count), bool),
-    )
-    whole = Estimates(
-        np.full(count, Outcome.BAD_DATA), loglik, n, events, np.full(count, np.inf), params, sides, edges, cov
-    )
-    reasons = dict(sample.faults)
-
-    def work(make: Callable[[], Batch]) -> Solution | None:
-        batch = make()
-        assert batch.groups is not None
-        if not any(rows.seen for rows in batch.terms):
-            reasons.update(dict.fromkeys(batch.groups.tolist(), _SILENT))
-            return None
-        solution = _solve(task, batch)
-        for column, part in zip(whole, _summarize(solution), strict=True):
-            column[..., batch.groups] = part
-        reasons.update({int(batch.groups[i]): text for i, text in _reasons(solution).items()})
-        return solution
-
-    solutions = spread(work, plan_batches(survey, terms, count))
-    failed = whole.outcome > Outcome.OUT_OF_RANGE
-    for column in loglik, params, cov:
-        column[..., failed] = np.nan
-    empty = "The group has no data: each of its rows is missing or has a count of 0."
-    reasons = {group: reasons.get(group, empty) for group in np.flatnonzero(failed).tolist()}
-    return whole, [solution for solution in solutions if solution is not None], reasons

@@ -14,9 +14,9 @@ from ..likelihood.admission import check_names
 from ..likelihood.objective import vouches_for_its_data
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
-from .estimates import Task, solve_groups, solve_sample
 from .notes import failure_summary
 from .results import Fit, GroupedFit
+from .solving import Task, solve_groups, solve_sample
 
 METHODS = ("ml", "moments")
 

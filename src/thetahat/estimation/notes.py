@@ -7,8 +7,9 @@ from ..likelihood.chart import chart_of
 from ..numerics.lanes import Lane, is_batch
 from ..symbolic.source import compile_values
 from .diagnosis import STATUSES, joined
-from .estimates import Estimates, Task
+from .estimates import Estimates
 from .outcomes import Outcome
+from .solving import Task
 
 FEW_EVENTS = 30
 CLOSE_RIVAL = 4.0

@@ -1,8 +1,9 @@
 """What a fit returns."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -10,15 +11,29 @@ from ..errors import ConvergenceError, ModelError, quoted
 from ..models.model import Given, Model
 from ..numerics.lanes import Lane
 from .diagnosis import STATUSES
-from .estimates import Estimates, Task, solve_groups, solve_sample
+from .estimates import Estimates
 from .intervals import END_STATUSES, Estimate, Interval, check_request, gathered, interval_in
 from .maximum import Solution
 from .notes import failure_summary, fit_notes, interval_notes, stepped_note
 from .outcomes import Outcome
 from .profile import End
 from .quantities import Target
+from .solving import Task, solve_groups, solve_sample
 
 Names = str | Iterable[str] | None
+
+
+class IntervalOptions(TypedDict, total=False):
+    """As for `Result.interval`."""
+
+    level: float
+    method: str | None
+    side: str
+    given: Given
+
+
+def _as_quantity(name: str) -> str:
+    return name if name.isidentifier() and name != "pi" else f"`{name}`"
 
 
 class Result:
@@ -109,13 +124,20 @@ class Result:
     @property
     def distribution(self) -> Model:
         """The model at the estimates. After ``truncate=`` it is that of the whole population."""
-        out_of_range = self._estimates.outcome == Outcome.OUT_OF_RANGE
+        outcome, params = self._estimates.outcome, self._estimates.params
+        # A group whose estimates are no distribution, such as a rate of zero, must not stop the others.
+        degenerate = (outcome == Outcome.BOUNDARY) & ((params == 0) | np.isinf(params)).any(axis=0)
+        if self._count is not None:
+            for invalid in False, outcome == Outcome.OUT_OF_RANGE:
+                with suppress(ModelError):
+                    return self.model.at(**self._named(np.where(invalid, np.nan, params)))
+            params = np.where(degenerate | (outcome == Outcome.OUT_OF_RANGE), np.nan, params)
         try:
-            return self.model.at(**self.params)
-        except ModelError:
-            if self._count is None or not np.any(out_of_range):
-                raise
-            return self.model.at(**self._named(np.where(out_of_range, np.nan, self._estimates.params)))
+            return self.model.at(**self._named(params))
+        except ModelError as error:
+            raise ModelError(
+                f"The estimates are not a distribution: {error} Use interval() instead."
+            ) from None
 
     def _defined(self, target: Target, value: Lane) -> None:
         if np.isnan(value).all() and np.any(self._estimates.outcome <= Outcome.OUT_OF_RANGE):
@@ -171,11 +193,7 @@ class Result:
         if of is None:
             if len(self.model.parameters) > 1:
                 raise ModelError(f"Say which quantity, as in interval({self.model.parameters[0]!r}).")
-            of = (
-                f"`{self.model.parameters[0]}`"
-                if not self.model.parameters[0].isidentifier()
-                else self.model.parameters[0]
-            )
+            of = _as_quantity(self.model.parameters[0])
         if Target(self.model, of, given).quantity.stepped:
             raise ModelError(stepped_note(of))
         interval = self._interval(of, level, method, side, given)
@@ -213,65 +231,44 @@ class Result:
         return Interval(low, high, of, value, se, float(level), method, side, status, tuple(notes))
 
     def _intervals(
-        self, of: Names, level: float, method: str | None, side: str, given: Given
-    ) -> list[Interval]:
-        """Those of every parameter, and then of the quantities."""
-        names = [name if name.isidentifier() else f"`{name}`" for name in self.model.parameters]
-        more: Any = () if of is None else of if isinstance(of, Iterable) and not isinstance(of, str) else [of]
-        texts = dict.fromkeys([*names, *more])
-        return [self._interval(text, level, method, side, given) for text in texts]
-
-    def report(
         self,
-        of: Names = None,
+        of: Names,
         *,
         level: float = 0.95,
         method: str | None = None,
         side: str = "both",
         given: Given = None,
-    ) -> str:
+    ) -> list[Interval]:
+        """Those of every parameter, and then of the quantities."""
+        more: Any = () if of is None else of if isinstance(of, Iterable) and not isinstance(of, str) else [of]
+        texts = dict.fromkeys([*map(_as_quantity, self.model.parameters), *more])
+        return [self._interval(text, level, method, side, given) for text in texts]
+
+    def report(self, of: Names = None, **options: Unpack[IntervalOptions]) -> str:
         """The fit as text, with intervals for the parameters and for the quantities in ``of``."""
         from .report import describe
 
-        return str(describe(self, self._intervals(of, level, method, side, given), given))
+        return str(describe(self, self._intervals(of, **options), options.get("given")))
 
-    def to_dict(
-        self,
-        of: Names = None,
-        *,
-        level: float = 0.95,
-        method: str | None = None,
-        side: str = "both",
-        given: Given = None,
-    ) -> dict[str, Any]:
+    def to_dict(self, of: Names = None, **options: Unpack[IntervalOptions]) -> dict[str, Any]:
         """The fit as plain data for JSON, with None for what is not finite. ``of`` adds intervals."""
         from .export import as_dict
 
-        return as_dict(self, [] if of is None else self._intervals(of, level, method, side, given), given)
+        return as_dict(self, [] if of is None else self._intervals(of, **options), options.get("given"))
 
-    def to_frame(
-        self,
-        of: Names = None,
-        *,
-        level: float = 0.95,
-        method: str | None = None,
-        side: str = "both",
-        given: Given = None,
-    ) -> Any:
+    def to_frame(self, of: Names = None, **options: Unpack[IntervalOptions]) -> Any:
         """A table of the input's kind, else polars: a row for each parameter, or for each group.
 
         ``of`` adds quantities, and intervals for them and the parameters; ``of=[]`` the intervals alone.
         """
         from .export import as_frame
 
-        return as_frame(self, [] if of is None else self._intervals(of, level, method, side, given))
+        return as_frame(self, [] if of is None else self._intervals(of, **options))
 
     def _summary(self) -> Any:
         from .report import describe
 
-        return describe(
-            self, self._intervals(None, 0.95, None, "both", None) if self._count is None else [], None
-        )
+        return describe(self, self._intervals(None) if self._count is None else [], None)
 
     def __repr__(self) -> str:
         return str(self._summary())

@@ -29,7 +29,8 @@ def _known_slots(chart: Chart) -> Any:
 
 
 class Starter:
-    """
+    """The starting points of one batch.
+
     Attributes
     ----------
     point : list of lanes

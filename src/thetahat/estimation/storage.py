@@ -11,9 +11,10 @@ import numpy as np
 from ..data.groups import Groups
 from ..data.sample import Sample
 from ..errors import DataError, Error
-from .estimates import Estimates, Task, solve_groups, solve_sample
+from .estimates import Estimates
 from .outcomes import Outcome
 from .results import Fit, GroupedFit, Result
+from .solving import Task, solve_groups, solve_sample
 
 VERSION = 1
 

@@ -154,6 +154,10 @@ class _Examination:
         level |= headed & ((falls < 10 * _LEVEL) & (falls > -1e-2) | np.isinf(falls) & vague)
         loose = np.zeros_like(self.sides)
         loose[:, which] = np.where(level.all(axis=0), 2, level[1].astype(int) - level[0])
+        # After a long climb, the way back is level for a long way too.
+        loose = np.where(
+            (loose == 2) & (np.abs(self.travel) > _GONE), np.where(self.travel > 0, 1, -1), loose
+        )
         return np.where(self.held | solid, 0, loose)
 
     def _probe(self, which: Integers) -> None:

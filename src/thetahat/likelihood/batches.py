@@ -49,7 +49,9 @@ class _Sorted:
         self.sizes = np.bincount(rows.codes, minlength=count)
         self._starts = np.cumsum(self.sizes) - self.sizes
         together = (rows.codes[1:] >= rows.codes[:-1]).all()
-        self._order = None if together else np.argsort(rows.codes, kind="stable")
+        # A plain sort of group and row in one number is several times faster than a stable argsort.
+        length = len(rows.codes)
+        self._order = None if together else np.sort(rows.codes * length + np.arange(length)) % length
 
     def columns(self, groups: Integers) -> dict[Expr, Array]:
         sizes, starts = self.sizes[groups, None], self._starts[groups, None]

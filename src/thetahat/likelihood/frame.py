@@ -34,7 +34,8 @@ _ALONE = Design(_ONE, np.float64(0.0), [_ONE], [_ONE])
 
 
 class Frame:
-    """
+    """The numbers that a chart needs for one batch.
+
     Attributes
     ----------
     ends : list of [lane, lane]

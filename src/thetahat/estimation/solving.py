@@ -1,0 +1,112 @@
+"""Solves a sample, or every batch of its groups."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.reading import look_closely
+from ..data.sample import Sample
+from ..errors import DataError, Error
+from ..likelihood.admission import admit
+from ..likelihood.batches import Batch, plan_batches
+from ..likelihood.chart import chart_of
+from ..likelihood.frame import Frame
+from ..likelihood.objective import vouches_for_its_data
+from ..likelihood.terms import sort_rows
+from ..likelihood.ties import without_ties
+from ..models.model import Model
+from ..numerics.lanes import every, some
+from ..numerics.threads import spread
+from .diagnosis import error_kind
+from .estimates import Estimates, reasons_in, summarize
+from .maximum import Solution, maximum_likelihood
+from .outcomes import Outcome
+
+_SILENT = "No row says anything of the parameters: each range covers the whole support. Check low= and high=."
+
+
+class Task(NamedTuple):
+    """All that a fit is made from."""
+
+    model: Model
+    sample: Sample
+    method: str
+    start: Mapping[str, float] | None
+
+
+def _solve(task: Task, batch: Batch) -> Solution:
+    model = task.model
+    frame_for = partial(Frame, model, chart_of(model), without_ties(batch, model.discrete))
+    if task.method == "moments":
+        from .moments import method_of_moments
+
+        return method_of_moments(frame_for(whole=True), task.start)
+    solution = maximum_likelihood(frame_for(), task.start)
+    if solution.frame.thinned and solution.verdict.outcome > Outcome.BOUNDARY:
+        # The rows that were passed over in making a start may be the ones that matter.
+        solution = maximum_likelihood(frame_for(whole=True), task.start)
+    if solution.frame.chart.straightened and some(ridge := solution.verdict.outcome == Outcome.RIDGE):
+        # It may be one coefficient alone that is infinite, as for an arm with no events.
+        second = maximum_likelihood(frame_for(as_written=ridge), task.start)
+        if some(limited := ridge & (second.verdict.outcome == Outcome.BOUNDARY)):
+            solution = (
+                second
+                if every(limited == ridge)
+                else maximum_likelihood(frame_for(as_written=limited), task.start)
+            )
+    return solution
+
+
+def solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:
+    if task.sample.glimpsed and task.method == "ml" and vouches_for_its_data(task.model):
+        # Checking would take as long as fitting. A bad value makes the fit fail, and is then looked for.
+        with suppress(Error):
+            found = _solve_sample(task)
+            if all(1e-280 < variance < 1e280 for variance in found[0].cov.diagonal()):
+                return found
+    look_closely(task.sample)
+    return _solve_sample(task)
+
+
+def _solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:
+    survey, terms = sort_rows(task.model, *admit(task.model, task.sample))
+    if not any(rows.seen for rows in terms):
+        raise DataError(_SILENT)
+    solution = _solve(task, Batch(survey.columns, terms))
+    estimates = summarize(solution)
+    if estimates.outcome > Outcome.OUT_OF_RANGE:
+        raise error_kind(int(estimates.outcome))(reasons_in(solution)[0])
+    return estimates, [solution]
+
+
+def solve_groups(task: Task) -> tuple[Estimates, list[Solution], dict[int, str]]:
+    """Also why each failed group failed."""
+    sample, size = task.sample, len(task.model.parameters)
+    assert sample.groups is not None
+    count = sample.groups.count
+    survey, terms = sort_rows(task.model, *admit(task.model, sample))
+    whole = Estimates.blank(size, count)
+    reasons = dict(sample.faults)
+
+    def work(make: Callable[[], Batch]) -> Solution | None:
+        batch = make()
+        assert batch.groups is not None
+        if not any(rows.seen for rows in batch.terms):
+            reasons.update(dict.fromkeys(batch.groups.tolist(), _SILENT))
+            return None
+        solution = _solve(task, batch)
+        for column, part in zip(whole, summarize(solution), strict=True):
+            column[..., batch.groups] = part
+        reasons.update({int(batch.groups[i]): text for i, text in reasons_in(solution).items()})
+        return solution
+
+    solutions = spread(work, plan_batches(survey, terms, count))
+    failed = whole.outcome > Outcome.OUT_OF_RANGE
+    for column in whole.loglik, whole.params, whole.cov:
+        column[..., failed] = np.nan
+    empty = "The group has no data: each of its rows is missing or has a count of 0."
+    reasons = {group: reasons.get(group, empty) for group in np.flatnonzero(failed).tolist()}
+    return whole, [solution for solution in solutions if solution is not None], reasons
