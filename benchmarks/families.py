@@ -43,7 +43,7 @@ def compare(ours: Callable[[], Any], theirs: Callable[[], Any], loglik: Callable
     reached = loglik(theirs())
     assert not ours().loglik < reached - 1e-9 * abs(reached)
     a, b = race(lambda: ours().se, theirs, rounds=3, least=0.02)
-    return f"{duration(a)} ({b / a:.3g}x)"
+    return f"{duration(a)} ({float(f'{b / a:.3g}'):g}x)"
 
 
 def continuous(truth: th.Model, fixed: dict[str, float], x: Any, limit: float) -> str:

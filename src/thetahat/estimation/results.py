@@ -135,9 +135,7 @@ class Result:
         try:
             return self.model.at(**self._named(params))
         except ModelError as error:
-            raise ModelError(
-                f"The estimates are not a distribution: {error} Use interval() instead."
-            ) from None
+            raise ModelError(f"The estimates are not a distribution: {error} Use interval().") from None
 
     def _defined(self, target: Target, value: Lane) -> None:
         if np.isnan(value).all() and np.any(self._estimates.outcome <= Outcome.OUT_OF_RANGE):
