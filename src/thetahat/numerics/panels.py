@@ -14,7 +14,7 @@ from thetahat.numerics.roots import Floats
 # Lobatto's nodes include the edges, so neither a steep flank nor a jump can hide beside one.
 _ORDER = 21
 _DEGREES = np.arange(_ORDER)
-_NODES = (1 + np.r_[-1, legendre.legroots(legendre.legder(np.eye(_ORDER)[-1])), 1]) / 2
+_NODES = (1 + np.r_[-1, legendre.legroots(legendre.legder(np.eye(_ORDER)[-1])).real, 1]) / 2
 _TO_SERIES = np.linalg.inv(legendre.legvander(2 * _NODES - 1, _ORDER - 1)).T
 _WEIGHTS = _TO_SERIES[:, 0].copy()
 _EDGE_SLOPES = (_DEGREES * (_DEGREES + 1) * np.array([-((-1.0) ** _DEGREES), np.ones(_ORDER)])).T
