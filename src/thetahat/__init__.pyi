@@ -13,10 +13,12 @@ from .estimation.results import GroupedFit as GroupedFit
 from .models.density import Density as Density
 from .models.families.bernoulli import Bernoulli as Bernoulli
 from .models.families.beta import Beta as Beta
+from .models.families.beta_binomial import BetaBinomial as BetaBinomial
 from .models.families.binomial import Binomial as Binomial
 from .models.families.cauchy import Cauchy as Cauchy
 from .models.families.exponential import Exponential as Exponential
 from .models.families.gamma import Gamma as Gamma
+from .models.families.geometric import Geometric as Geometric
 from .models.families.gev import GEV as GEV
 from .models.families.gpd import GPD as GPD
 from .models.families.gumbel import Gumbel as Gumbel
@@ -29,3 +31,4 @@ from .models.families.student_t import StudentT as StudentT
 from .models.families.uniform import Uniform as Uniform
 from .models.families.weibull import Weibull as Weibull
 from .models.model import Model as Model
+from .models.truncated import Truncated as Truncated

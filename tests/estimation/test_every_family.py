@@ -25,6 +25,8 @@ CASES = {
     "GPD": ({"scale": 3, "shape": 0.2}, lambda s, k: stats.genpareto(k, scale=s)),
     "Beta": ({"a": 2, "b": 5}, stats.beta),
     "Binomial": ({"p": 0.4, "trials": 30}, lambda p: stats.binom(30, p)),
+    "BetaBinomial": ({"a": 3, "b": 5, "trials": 30}, lambda a, b: stats.betabinom(30, a, b)),
+    "Geometric": ({"p": 0.1}, lambda p: stats.geom(p, loc=-1)),
     "Poisson": ({"rate": 9}, stats.poisson),
     "NegativeBinomial": ({"mean": 9, "size": 3}, lambda m, r: stats.nbinom(r, r / (r + m))),
 }

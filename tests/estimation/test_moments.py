@@ -20,6 +20,7 @@ TRUTHS = [
     th.Beta(a=2, b=5),
     th.Bernoulli(p=0.3),
     th.Poisson(rate=4),
+    th.Geometric(p=0.3),
     th.NegativeBinomial(mean=4, size=2),
 ]
 
@@ -40,6 +41,12 @@ def test_the_errors_are_the_spread_over_replicates(truth):
     fits = th.fit(truth.family, truth.sample((600, 2000), rng=2), axis=1, method="moments")
     name = "loc" if truth.family == "StudentT" else fits.model.parameters[-1]
     assert np.nanmedian(fits.se[name]) == approx(fits.params[name].std(), rel=0.1)
+
+
+def test_a_beta_binomial_matches_its_mean_and_variance():
+    x = th.BetaBinomial(a=2, b=5, trials=20).sample(500, rng=1)
+    fitted = th.fit("BetaBinomial(trials=20)", x, method="moments").distribution
+    assert fitted.to_scipy().stats("mv") == approx((x.mean(), x.var()), rel=1e-7)
 
 
 def test_a_known_mean_leaves_the_variance_about_it():

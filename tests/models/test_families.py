@@ -151,6 +151,23 @@ def negative_binomial_tails(x, mean, size):
     return beta_tails(size, x + 1, size / (size + mean), mean / (size + mean))
 
 
+def beta_binomial_mass(x, a, b, n):
+    return mp.binomial(n, x) * mp.exp(log_beta(a + x, b + (n - x)) - log_beta(a, b))
+
+
+@cache
+def beta_binomial_masses(a, b, n):
+    masses = [beta_binomial_mass(0, a, b, n)]
+    for k in range(int(n)):
+        masses.append(masses[-1] * (n - k) * (a + k) / (k + 1) / (b + (n - k - 1)))
+    return masses
+
+
+def beta_binomial_tails(x, a, b, n):
+    masses = beta_binomial_masses(a, b, n)
+    return mp.fsum(masses[: int(x) + 1]), mp.fsum(masses[int(x) + 1 :])
+
+
 class Entry(NamedTuple):
     """What is known of a family. Functions take its arguments in order, without any threshold."""
 
@@ -318,6 +335,32 @@ KIT = {
         lambda k, p, n: from_factorial(k, lambda j: mp.ff(n, j) * p**j),
         lambda p, n: stats.binom(n, p),
         lambda p, n: (0, n),
+    ),
+    "BetaBinomial": Entry(
+        "a b trials",
+        [
+            (2, 3.5, 12),
+            (0.05, 0.4, 30),
+            (1, 1, 7),
+            (3, 0.5, 200),
+            (0.5, 1e4, 50),
+            (2e5, 5e5, 40),
+            (300, 90, 3000),
+        ],
+        beta_binomial_mass,
+        beta_binomial_tails,
+        lambda k, a, b, n: from_factorial(k, lambda j: mp.ff(n, j) * mp.rf(a, j) / mp.rf(a + b, j)),
+        lambda a, b, n: stats.betabinom(n, a, b),
+        lambda a, b, n: (0, n),
+    ),
+    "Geometric": Entry(
+        "p",
+        [(0.3,), (0.5,), (1e-9,), (1 - 1e-9,)],
+        lambda x, p: p * (1 - p) ** x,
+        lambda x, p: hazard_tails(-(x + 1) * mp.log1p(-p)),
+        lambda k, p: from_factorial(k, lambda j: mp.factorial(j) * (1 / p - 1) ** j),
+        lambda p: stats.geom(p, loc=-1),
+        half_line,
     ),
     "Poisson": Entry(
         "rate",
@@ -578,8 +621,8 @@ def test_quantiles_cross_their_probability(case):
         reach = mp.mpf(case.rounding(x) + 1e-13 * abs(x) + TINY)
         ends = (x - 1, x) if case.discrete else (x - reach, x + reach)
         low, high = sorted(case.log_tails(end)[side] for end in ends)
-        # A count's cdf, once rounded, must still lead back to that count.
-        slack = -1e-11 * target + (2 * EPS / (1 - probability) if case.discrete and not upper else 0)
+        # A count's tail, once rounded, must still lead back to that count.
+        slack = -1e-11 * target + (2 * EPS / (1 - probability) if case.discrete else 0)
         assert low - slack <= target <= high + slack, (probability, upper, x)
     assert case.model.median() == case.model.quantile(0.5)
 
@@ -671,6 +714,8 @@ def test_between_counts(case):
         (th.Binomial(p=0, trials=5), 0),
         (th.Binomial(p=1, trials=5), 5),
         (th.Binomial(p=0.3, trials=0), 0),
+        (th.BetaBinomial(a=2, b=3, trials=0), 0),
+        (th.Geometric(p=1), 0),
         (th.Poisson(rate=0), 0),
         (th.NegativeBinomial(mean=0, size=2), 0),
     ],
@@ -684,6 +729,29 @@ def test_a_count_that_is_certain(model, atom):
     assert_array_equal([model.quantile([1e-9, 0.5, 1 - 1e-9]), model.sample(3, rng=0)], atom)
     assert (model.mean(), model.mode(), model.var()) == (atom, atom, 0)
     assert central_moments(model, 4) == [0, 0, 0]
+
+
+@pytest.mark.parametrize("trials", [1, 20, 10**9])
+def test_beta_binomial_at_extreme_shapes(trials):
+    for a, b in product(np.exp([-300, -40, 0.5, 20, 40, 300]), repeat=2):
+        model = th.BetaBinomial(a=a, b=b, trials=trials)
+        x = [0, 1, trials // 3, round(model.mean()), trials - 1, trials]
+        with mp.workdps(400):
+            shapes = mp.mpf(a), mp.mpf(b)
+            rising = [
+                (
+                    mp.loggamma(s + k) - mp.loggamma(s)
+                    for s, k in zip((*shapes, sum(shapes)), (j, trials - j, trials), strict=True)
+                )
+                for j in x
+            ]
+            exact = [
+                float(mp.log(mp.binomial(trials, j)) + u + v - w)
+                for j, (u, v, w) in zip(x, rising, strict=True)
+            ]
+        assert_allclose(model.logpdf(x), exact, rtol=1e-12, atol=1e-11, err_msg=repr(model))
+        if trials == 20:
+            assert_allclose(model.cdf(range(21)), model.pdf(range(21)).cumsum(), rtol=1e-11, atol=1e-290)
 
 
 def central_moments(model, orders):

@@ -128,7 +128,7 @@ def test_repr_reads_back(model):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_family_in_any_letter_case(family):
-    rest = "(trials=3)" if family is th.Binomial else ""
+    rest = "(trials=3)" if family in (th.Binomial, th.BetaBinomial) else ""
     for name in family.__name__, family.__name__.lower(), family.__name__.upper():
         assert type(as_model(name + rest)) is family
 

@@ -24,6 +24,7 @@ CASES = [
     "danish_lognormal_truncated",
     "challenger_binomial",
     "bioassay_binomial",
+    "rat_tumours_betabinomial",
 ]
 
 

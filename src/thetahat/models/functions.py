@@ -22,7 +22,7 @@ from ..symbolic.source import compile_values
 from .slots import Arguments
 from .structure import Structure
 
-_LARGEST = as_expr(np.finfo(float).max)
+LARGEST = as_expr(np.finfo(float).max)
 _NARROW = 1e-3
 """Below this relative difference between two cdf values, an interval's probability comes from the density."""
 
@@ -37,8 +37,11 @@ class Functions:
         self, structure: Structure, p: Arguments, checked: tuple[bool, bool] = (False, False)
     ) -> None:
         self._structure, self._law, self._p, self._checked = structure, structure.law, p, checked
-        self._origin = as_expr(0 if structure.threshold is None else getattr(p, structure.threshold))
+        threshold = None if self._law.placed else structure.threshold
+        self._origin = as_expr(0 if threshold is None else getattr(p, threshold))
         self._lower, self._upper = map(as_expr, self._law.support(p))
+        self._slack = 2.0**-52 if self._law.discrete else 0
+        """A probability that is a count's tail, rounded, must give that count."""
         self.support = self._origin + self._lower, self._origin + self._upper
 
     def _from_origin(self, x: Expr) -> Expr:
@@ -62,9 +65,9 @@ class Functions:
         value = formula(y, self._p)
         if not self._checked[0]:
             first = self._lower - 1 if self._law.discrete else self._lower
-            value = if_negative((-_LARGEST if first == -INFINITY else first) - y, value, below)
+            value = if_negative((-LARGEST if first == -INFINITY else first) - y, value, below)
         if not self._checked[1]:
-            value = if_negative(y - (_LARGEST if self._upper == INFINITY else self._upper), value, above)
+            value = if_negative(y - (LARGEST if self._upper == INFINITY else self._upper), value, above)
         return value
 
     def logcdf(self, x: Expr) -> Expr:
@@ -102,22 +105,22 @@ class Functions:
         """For a count, P(X = x given X >= x)."""
         return exp(self.logpdf(x) - self.logsf(x - 1 if self._law.discrete else x))
 
-    def _inverse(self, log_below: Expr, log_above: Expr) -> Expr:
+    def inverse(self, log_below: Expr, log_above: Expr) -> Expr:
+        """The quantile, given both tails' log-probabilities."""
         value = self._law.inverse(log_below, log_above, self._p)
         if value is None:
             search = self._structure.keep("count quantile", lambda: _count_quantile(self._structure))
             value = search(log_below, *(getattr(self._p, slot.name) for slot in self._law.slots))
         # At a probability of 0 or 1 the quantile is the end of the support.
-        value = if_negative(log_below + _LARGEST, self._lower, value)
-        return self._origin + if_negative(log_above + _LARGEST, self._upper, value)
+        value = if_negative(log_below + LARGEST, self._lower, value)
+        return self._origin + if_negative(log_above + LARGEST, self._upper, value)
 
     def quantile(self, probability: Expr) -> Expr:
-        # A probability that is a count's cdf, rounded, must give that count.
-        slack = 2.0**-52 if self._law.discrete else 0
-        return self._inverse(log(probability) - slack, log1p(-probability))
+        return self.inverse(log(probability) - self._slack, log1p(-probability))
 
     def isf(self, probability: Expr) -> Expr:
-        return self._inverse(log1p(-probability), log(probability))
+        raised = probability * (1 + self._slack)
+        return self.inverse(log1p(-if_negative(raised - 1, raised, probability)), log(probability))
 
     def mean(self) -> Expr:
         return self._origin + self._law.expectation(self._p)

@@ -1,7 +1,7 @@
 """What a family declares. Everything else about it is derived."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from ..numerics.sketch import Sketch
 from ..symbolic.elementary import INFINITY
 from ..symbolic.primitive import Expr
 from .slots import Arguments, Form, Slot
+
+if TYPE_CHECKING:
+    from .model import Model
 
 Start = dict[str, Lane]
 
@@ -29,6 +32,8 @@ class Law:
     """A positive argument, and the power of another by which it is divided to make the two uncorrelated."""
     guided: ClassVar[bool] = True
     """Whether `start` gives rough estimates. Without them a fit searches."""
+    placed: ClassVar[bool] = False
+    """Whether the formulas apply the threshold themselves, instead of taking it as 0."""
     zero_advice: ClassVar[str] = "If it is below a limit of detection, give it as left-censored."
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
@@ -81,6 +86,13 @@ class Law:
     def requirements(self, p: Arguments) -> list[tuple[Expr, str]]:
         """Expressions that must be positive, beyond the range of each argument."""
         return []
+
+    def predictive(self, posterior: Mapping[str, "Model"], known: Mapping[str, Any]) -> "Model | None":
+        """The distribution of a new value, if it is a named family.
+
+        ``posterior`` holds the marginal of each free slot of the form in use, and ``known`` the other values.
+        """
+        return None
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         """Random values for numerical arguments, or None to invert the cdf."""

@@ -146,6 +146,14 @@ class Model(Specification):
         with np.errstate(all="ignore"):
             return Arguments(**dict(zip(p, compute(*values.values()), strict=True)))
 
+    @classmethod
+    def arguments_of(cls, posterior: Mapping[str, "Model"], name: str, count: int = 1) -> Arguments | None:
+        """The standard arguments of a marginal, if it is of this family, unshifted, and one of ``count``."""
+        model = posterior.get(name)
+        if len(posterior) != count or not isinstance(model, cls) or model.structure.threshold is not None:
+            return None
+        return model._standard_values(None, "predictive")
+
     def sample(
         self,
         size: int | tuple[int, ...] | None = None,

@@ -102,7 +102,7 @@ class Specification(Law):
             )
         state["structure"] = structure
         state["bounds"] = MappingProxyType(self._checked_bounds(bounds))
-        state["fixed"] = MappingProxyType({name: _as_value(name, fixed[name]) for name in structure.fixed})
+        state["fixed"] = MappingProxyType({name: as_value(name, fixed[name]) for name in structure.fixed})
         self._check_values()
 
     def _identity(self) -> Hashable:
@@ -234,8 +234,8 @@ class Specification(Law):
 
     def __repr__(self) -> str:
         keywords, later = self._keywords()
-        text = f"{self.family}({_listed(keywords)})"
-        return f"{text}.at({_listed(later)})" if later else text
+        text = f"{self.family}({listed_keywords(keywords)})"
+        return f"{text}.at({listed_keywords(later)})" if later else text
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (type(self), *self._keywords())
@@ -270,7 +270,7 @@ def as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
     return listed
 
 
-def _as_value(name: str, value: object) -> Lane:
+def as_value(name: str, value: object) -> Lane:
     try:
         array = np.asarray(float(value) if isinstance(value, numbers.Real) else value)
     except (ValueError, OverflowError):
@@ -296,7 +296,7 @@ def _shown(value: Lane) -> str:
     return f"{value:g}" if np.ndim(value) == 0 else np.array2string(value, threshold=6, precision=6)
 
 
-def _listed(keywords: Mapping[str, Any]) -> str:
+def listed_keywords(keywords: Mapping[str, Any]) -> str:
     def show(value: Any) -> str:
         if isinstance(value, np.ndarray):
             return f"<array of shape {value.shape}>"

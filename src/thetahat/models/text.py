@@ -12,6 +12,7 @@ from ..errors import ModelError, choices, quoted
 from .density import Density
 from .families import FAMILIES
 from .model import Model
+from .truncated import Truncated
 
 LONGEST = 10_000
 
@@ -25,7 +26,7 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-_KINDS: dict[str, type[Model]] = {_folded(kind.__name__): kind for kind in (*FAMILIES, Density)}
+_KINDS: dict[str, type[Model]] = {_folded(kind.__name__): kind for kind in (*FAMILIES, Density, Truncated)}
 _KINDS["t"] = _KINDS["studentt"]
 
 
@@ -65,6 +66,8 @@ def _read(text: str) -> Model:
             later, call = _keywords(call), call.func.value
         if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
             raise ValueError
+        if kind is Truncated:
+            _quote_models(call)
         positional, keywords = [_literal(node) for node in call.args], _keywords(call)
         inspect.signature(kind.__init__).bind(None, *positional, **keywords)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
@@ -74,6 +77,18 @@ def _read(text: str) -> Model:
         ) from None
     model = kind(*positional, **keywords)
     return model.at(**later) if later else model
+
+
+def _quote_models(call: ast.Call) -> None:
+    """Leave the model that another wraps as text, to be read in its turn."""
+
+    def as_text(node: ast.expr) -> ast.expr:
+        return node if isinstance(node, ast.Constant) else ast.Constant(ast.unparse(node))
+
+    call.args[:1] = map(as_text, call.args[:1])
+    for keyword in call.keywords:
+        if keyword.arg == "model":
+            keyword.value = as_text(keyword.value)
 
 
 def _keywords(call: ast.Call) -> dict[str, Any]:

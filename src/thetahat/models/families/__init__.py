@@ -3,10 +3,12 @@
 from ..model import Model
 from .bernoulli import Bernoulli
 from .beta import Beta
+from .beta_binomial import BetaBinomial
 from .binomial import Binomial
 from .cauchy import Cauchy
 from .exponential import Exponential
 from .gamma import Gamma
+from .geometric import Geometric
 from .gev import GEV
 from .gpd import GPD
 from .gumbel import Gumbel
@@ -35,6 +37,8 @@ FAMILIES: tuple[type[Model], ...] = (
     Beta,
     Bernoulli,
     Binomial,
+    BetaBinomial,
     Poisson,
+    Geometric,
     NegativeBinomial,
 )

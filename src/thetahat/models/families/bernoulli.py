@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..law import Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Probability
+from .beta import Beta
 
 
 class Bernoulli(Model):
@@ -47,6 +49,10 @@ class Bernoulli(Model):
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"p": (x.mean * x.total + 0.01) / (x.total + 0.02)}
+
+    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
+        q = Beta.arguments_of(posterior, "p")
+        return None if q is None else Bernoulli(p=q.a / (q.a + q.b))
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.binomial(1, p.p, size)

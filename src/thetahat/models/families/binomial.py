@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from ..law import Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Probability, Trials
+from .beta import Beta
+from .beta_binomial import BetaBinomial
 
 
 class Binomial(Model):
@@ -58,6 +61,10 @@ class Binomial(Model):
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"p": (x.mean * x.total + 0.01) / (p.trials * x.total + 0.02)}
+
+    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
+        q = Beta.arguments_of(posterior, "p")
+        return None if q is None else BetaBinomial(a=q.a, b=q.b, trials=known["trials"])
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.binomial(p.trials.astype(np.int64), p.p, size)

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..law import Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Form, Positive, Threshold
+from .gamma import Gamma
+from .gpd import GPD
 
 
 class Exponential(Model):
@@ -65,6 +68,10 @@ class Exponential(Model):
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"rate": 1 / x.spread(x.mean)}
+
+    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
+        q = Gamma.arguments_of(posterior, "rate")
+        return None if q is None else GPD(scale=q.rate / q.shape, shape=1 / q.shape, **known)
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.standard_exponential(size) / p.rate

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from ..law import Start
 from ..model import Model
 from ..moment_formulas import from_cumulants
 from ..slots import Arguments, Form, Location, Positive, Scale
+from .gamma import Gamma
+from .student_t import StudentT
 
 
 class Normal(Model):
@@ -58,6 +61,17 @@ class Normal(Model):
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"mean": x.mean, "sd": x.sd}
+
+    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
+        """With both free, ``posterior`` holds the marginals of a normal-gamma: "mean" and "precision"."""
+        if mean := Normal.arguments_of(posterior, "mean"):
+            return Normal(mean=mean.mean, sd=np.hypot(mean.sd, Normal(mean=0, **known).sd()))
+        if q := Gamma.arguments_of(posterior, "precision"):
+            return StudentT(df=2 * q.shape, loc=known["mean"], scale=np.sqrt(q.rate / q.shape))
+        mean, q = StudentT.arguments_of(posterior, "mean", 2), Gamma.arguments_of(posterior, "precision", 2)
+        if mean is None or q is None:
+            return None
+        return StudentT(df=2 * q.shape, loc=mean.loc, scale=np.hypot(mean.scale, np.sqrt(q.rate / q.shape)))
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.normal(p.mean, p.sd, size)

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from ..law import Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Positive
+from .gamma import Gamma
+from .negative_binomial import NegativeBinomial
 
 
 class Poisson(Model):
@@ -50,6 +53,10 @@ class Poisson(Model):
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"rate": larger(x.mean, 0.01 / x.total)}
+
+    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
+        q = Gamma.arguments_of(posterior, "rate")
+        return None if q is None else NegativeBinomial(mean=q.shape / q.rate, size=q.shape)
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.poisson(p.rate, size)
