@@ -19,6 +19,7 @@ lint: $(VENV)/.installed-lint
 
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python benchmarks/headline.py
+	$(BIN)/python benchmarks/bayes.py
 	$(BIN)/python benchmarks/families.py
 	$(BIN)/python benchmarks/interfaces.py
 

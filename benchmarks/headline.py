@@ -15,12 +15,9 @@ import numpy as np
 import surpyval
 from iminuit import Minuit
 from scipy import stats
-from side_by_side import duration, header, machine, race, row
+from side_by_side import Line, compare, race
 
 import thetahat as th
-
-Line = tuple[str, str, float, float, float]
-"""The work, the peer, our time, the peer's time, and the ratio aimed at."""
 
 SAMPLES = 20
 """Small jobs are timed over this many different samples."""
@@ -154,15 +151,6 @@ def whole_process(rng: np.random.Generator) -> Iterator[Line]:
     )
 
 
-def main() -> None:
-    rng = np.random.default_rng(int(sys.argv[1]) if len(sys.argv) > 1 else 0)
-    print(machine("numpy", "scipy", "sympy", "iminuit", "numba", "surpyval"), end="\n\n")
-    header("Work", "Peer", "thetahat", "Peer's time", "Ratio", "Aim")
-    for job in small_gev, many_gev, large_gev, closed_forms, censored_weibull, whole_process:
-        for work, peer, ours, theirs, aim in job(rng):
-            verdict = f"{aim:.3g}x" + ("" if theirs / ours >= aim else " (missed)")
-            row(work, peer, duration(ours), duration(theirs), f"{theirs / ours:.3g}x", verdict)
-
-
 if __name__ == "__main__":
-    main()
+    jobs = [small_gev, many_gev, large_gev, closed_forms, censored_weibull, whole_process]
+    compare(jobs, ["numpy", "scipy", "sympy", "iminuit", "numba", "surpyval"], sys.argv[1:])

@@ -2,10 +2,15 @@
 
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
+
+import numpy as np
+
+Line = tuple[str, str, float, float, float]
+"""The work, the peer, our time, the peer's time, and the ratio aimed at."""
 
 
 def race(*jobs: Callable[[], object], rounds: int = 9, least: float = 0.05) -> list[float]:
@@ -47,3 +52,16 @@ def machine(*packages: str) -> str:
     return (
         f"{processor}{' with AVX-512' * ('avx512f' in info)}; Python {platform.python_version()}, {versions}."
     )
+
+
+def compare(
+    jobs: list[Callable[[np.random.Generator], Iterator[Line]]], packages: list[str], seed: list[str]
+) -> None:
+    """Print a table of jobs beside their peers and their aims."""
+    rng = np.random.default_rng(int(seed[0]) if seed else 0)
+    print(machine(*packages), end="\n\n")
+    header("Work", "Peer", "thetahat", "Peer's time", "Ratio", "Aim")
+    for job in jobs:
+        for work, peer, ours, theirs, aim in job(rng):
+            verdict = f"{aim:.3g}x" + ("" if theirs / ours >= aim else " (missed)")
+            row(work, peer, duration(ours), duration(theirs), f"{theirs / ours:.3g}x", verdict)

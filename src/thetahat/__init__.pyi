@@ -1,7 +1,12 @@
+from .bayes.inference import posterior as posterior
+from .bayes.marginal import Marginal as Marginal
+from .bayes.results import GroupedPosterior as GroupedPosterior
+from .bayes.results import Posterior as Posterior
 from .errors import ConvergenceError as ConvergenceError
 from .errors import DataError as DataError
 from .errors import Error as Error
 from .errors import FailedGroupsWarning as FailedGroupsWarning
+from .errors import ImproperPosteriorError as ImproperPosteriorError
 from .errors import ModelError as ModelError
 from .errors import NoMaximumError as NoMaximumError
 from .errors import NotIdentifiedError as NotIdentifiedError

@@ -37,6 +37,10 @@ class NotIdentifiedError(Error):
     """The data cannot tell some values of the parameters apart."""
 
 
+class ImproperPosteriorError(Error):
+    """The prior times the likelihood has no finite integral."""
+
+
 class ConvergenceError(Error):
     """A numerical search ended without an answer that passes its checks."""
 

@@ -18,7 +18,7 @@ def rounded_together(value: float, se: float, *ends: float) -> list[str]:
     spreads = [se] if 0 < se < math.inf else [gap for gap in gaps if 0 < gap < math.inf]
     if not spreads:
         return [number(v, 4 if ends else 6) for v in (value, se, *ends)]
-    place = max(_size(min(spreads)) - 2, _size(value) - 14 if value else -400)
+    place = max(_size(min(spreads)) - 2, _size(value) - 14 if 0 < abs(value) < math.inf else -400)
     plain = -8 <= place <= 2 or (place < 0 and abs(value) >= 1e-3)
 
     def show(v: float, last: int) -> str:

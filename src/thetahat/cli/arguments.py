@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from thetahat.cli.layout import DECIMALS, DELIMITERS
-from thetahat.errors import quoted
+from thetahat.errors import ModelError, quoted
 
 EXAMPLES = """\
 examples:
@@ -17,6 +17,7 @@ examples:
   thetahat fit bins.csv --model gamma --low from --high to --counts n
   thetahat fit levels.csv --x level --of "mean()" --given year=2050 \\
       --model "Normal(mean='a + b*year', covariates=['year'])"
+  thetahat posterior counts.csv --model poisson --prior "rate=Gamma(mean=15, sd=5)"
   echo 4.1 3.8 5.2 4.6 | thetahat fit - --model normal --level 0.9
 """
 
@@ -34,21 +35,39 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    purpose = "fit a model to a file, with an interval on any quantity"
-    fit = commands.add_parser("fit", help=purpose, description=f"{purpose.capitalize()}.", **style)
-    fit.usage = "%(prog)s FILE --model MODEL [options]"
-    for add_flags in (_model_flags, _data_flags, _result_flags, _file_flags):
-        add_flags(fit)
+    for name, purpose, own_flags in (
+        ("fit", "fit a model to a file, with an interval on any quantity", _fit_flags),
+        ("posterior", "find the posterior of a model, and of any quantity", _posterior_flags),
+    ):
+        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", **style)
+        command.usage = "%(prog)s FILE --model MODEL [options]"
+        add = command.add_argument_group("model").add_argument
+        add("--model", required=True, help='a family, such as gev, or a call, such as "Weibull(shape=2)"')
+        own_flags(add)
+        for add_flags in (_data_flags, _result_flags, _file_flags):
+            add_flags(command)
 
     # argparse takes "-alpha/beta" and "-1e3" for flags, unless a space comes first.
     return parser.parse_args([f" {word}" if re.match(r"-(?!-|h?$)", word) else word for word in argv])
 
 
-def _model_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("model").add_argument
-    add("--model", required=True, help='a family, such as gev, or a call, such as "Weibull(shape=2)"')
+def _fit_flags(add: Any) -> None:
     add("--method", choices=["ml", "moments"], default="ml", help="the estimator (default: ml)")
     add("--start", **_ASSIGNMENTS, help="a parameter's starting value; repeatable")
+    add("--interval", choices=["profile", "wald"], help="the kind of interval (default: suits the estimator)")
+    add("--side", choices=["both", "lower", "upper"], default="both", help="the ends to find (default: both)")
+
+
+def _posterior_flags(add: Any) -> None:
+    add(
+        "--prior",
+        **_WORDS,
+        metavar="[NAME=]PRIOR",
+        help="a distribution, a density or flat for one parameter, and repeatable; or a joint density, flat or jeffreys",
+    )
+    methods = ["conjugate", "quadrature", "importance", "laplace"]
+    add("--method", choices=methods, help="how it is found (default: the first that applies)")
+    add("--tolerance", type=float, help="the error to aim at in a marginal cdf")
 
 
 def _data_flags(parser: argparse.ArgumentParser) -> None:
@@ -83,9 +102,7 @@ def _result_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("result").add_argument
     add("--of", **_WORDS, metavar="QUANTITY", help='also estimate this, such as "quantile(0.99)"; repeatable')
     add("--given", **_ASSIGNMENTS, help="a covariate's value in the quantities; repeatable")
-    add("--level", type=_level, default=0.95, help="the intervals' confidence level (default: 0.95)")
-    add("--interval", choices=["profile", "wald"], help="the kind of interval (default: suits the estimator)")
-    add("--side", choices=["both", "lower", "upper"], default="both", help="the ends to find (default: both)")
+    add("--level", type=_level, default=0.95, help="the intervals' level (default: 0.95)")
     add("--json", action="store_true", help="print JSON instead of a table")
 
 
@@ -116,6 +133,14 @@ def _level(text: str) -> float:
     if not 0 < (level := _number(text)) < 1:
         raise argparse.ArgumentTypeError(f"{quoted(text.strip())} is not between 0 and 1; write 95% as 0.95")
     return level
+
+
+def assigned(pairs: Sequence[tuple[str, Any]], flag: str) -> dict[str, Any] | None:
+    """The values that a repeated flag gives to names."""
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        raise ModelError(f"{flag} sets one name twice. Run the command once for each value.")
+    return values or None
 
 
 def _count(text: str) -> int:

@@ -5,7 +5,7 @@ import re
 _SPELLINGS = (
     (r'\b(missing|method)="(\w+)"', r"--\1 \2"),
     (r"\b(given|start)=\{'(.+?)': \.\.\.\}", r"--\1 \2=..."),
-    (r"(?<![\w(])(low|high|truncate|start|given|side|by|counts)=(?=[ .,;]|$)", r"--\1"),
+    (r"(?<![\w(])(low|high|truncate|start|given|side|by|counts|prior|method)=(?=[ .,;]|$)", r"--\1"),
 )
 
 

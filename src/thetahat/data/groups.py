@@ -33,6 +33,22 @@ class Groups:
         names = ["index"] if len(self.shape) == 1 else [f"index_{i}" for i in range(len(self.shape))]
         return dict(zip(names, np.unravel_index(np.arange(self.count), self.shape), strict=True))
 
+    def listed(self) -> NDArray[Any]:
+        """Each group's key, or tuple of keys."""
+        columns = list(self.columns().values())
+        if len(columns) == 1:
+            return columns[0].copy()
+        keys = zip(
+            *(column if column.dtype.kind in "mM" else column.tolist() for column in columns), strict=True
+        )
+        return np.fromiter(keys, object, self.count).reshape(self.shape)
+
+    def texts(self, some: dict[int, str]) -> NDArray[Any]:
+        """A text for each group, empty where there is none."""
+        texts = np.full(self.count, "", object)
+        texts[list(some)] = list(some.values())
+        return texts.reshape(self.shape)
+
     def label(self, group: int) -> str:
         if self.keys:
             return ", ".join(quoted(values[group]) for values in self.keys.values())

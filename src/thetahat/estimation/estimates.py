@@ -51,6 +51,9 @@ def natural(solution: Solution) -> tuple[list[Lane], list[Lane]]:
         limited = verdict.outcome == Outcome.BOUNDARY
         for i, (side, ends) in enumerate(zip(verdict.sides, frame.ends, strict=True)):
             values[i] = choose(limited & (side != 0), choose(side > 0, ends[1], ends[0]), values[i])
+        for i, (j, power) in frame.chart.anchors.items():
+            tied = limited & ((values[j] == 0) | (values[j] == np.inf)) & (verdict.sides[i] == 0)
+            values[i] = choose(tied, np.power(values[j], float(power)), values[i])
     return values, list(found[size:])
 
 
@@ -72,7 +75,7 @@ def summarize(solution: Solution) -> Estimates:
         cov = square.dot(np.array(solution.covariance)).dot(square.T)
     edges = np.zeros(sides.shape, bool)
     if not every(verdict.outcome == Outcome.OK):
-        pinned = (sides != 0) | ~(cov.diagonal().T >= 0)
+        pinned = (sides != 0) | np.isinf(params) | ~(cov.diagonal().T >= 0)
         cov = np.where(pinned[:, None] | pinned[None, :], np.nan, cov)
         for (i, side), sharp in frame.edges.items():
             edges[i] |= sharp & (sides[i] == 2 * side - 1)

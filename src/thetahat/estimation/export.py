@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .results import Result
 
 
-def _plain(values: Any) -> list[Any]:
+def plain(values: Any) -> list[Any]:
     """One entry for each group, of types that JSON has."""
     array = np.ravel(values)
     if array.dtype.kind in "mM":
@@ -27,8 +27,8 @@ def _plain(values: Any) -> list[Any]:
     ]
 
 
-def _records(columns: dict[str, Any]) -> list[dict[str, Any]]:
-    lists = [column if isinstance(column, list) else _plain(column) for column in columns.values()]
+def records_of(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    lists = [column if isinstance(column, list) else plain(column) for column in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
@@ -36,18 +36,18 @@ def as_dict(result: "Result", intervals: list[Interval], given: Given) -> dict[s
     columns = {
         "status": result.status,
         "n": result.n,
-        "params": _records(result.params),
-        "se": _records(result.se),
+        "params": records_of(result.params),
+        "se": records_of(result.se),
     }
     columns |= {"loglik": result.loglik, "aic": result.aic, "bic": result.bic}
-    records = _records(columns)
+    records = records_of(columns)
     for interval in intervals:
-        ends = [list(pair) for pair in zip(*map(_plain, interval.status), strict=True)]
+        ends = [list(pair) for pair in zip(*map(plain, interval.status), strict=True)]
         numbers = {key: getattr(interval, key) for key in ("estimate", "se", "low", "high")} | {
             "status": ends
         }
         common = {"level": interval.level, "method": interval.method, "side": interval.side}
-        for record, entry in zip(records, _records(numbers), strict=True):
+        for record, entry in zip(records, records_of(numbers), strict=True):
             record.setdefault("quantities", []).append({"of": interval.of, **entry, **common})
     head: dict[str, Any] = {"model": repr(result.model), "method": result.method}
     head |= (
@@ -59,7 +59,7 @@ def as_dict(result: "Result", intervals: list[Interval], given: Given) -> dict[s
     groups = result._task.sample.groups
     if groups is None:
         return head | records[0] | notes
-    keys = _records(groups.columns())
+    keys = records_of(groups.columns())
     for group, reason in result._reasons.items():
         records[group]["reason"] = reason
     return (
@@ -84,8 +84,6 @@ def _column(values: Any) -> Any:
 
 
 def as_frame(result: "Result", intervals: list[Interval]) -> Any:
-    import narwhals
-
     sample = result._task.sample
     columns: dict[str, Any] = {}
     if sample.groups is None and intervals:
@@ -106,8 +104,17 @@ def as_frame(result: "Result", intervals: list[Interval]) -> Any:
                 (f"{i.of}_high", i.high),
             ]
         named += [(name, getattr(result, name)) for name in ("loglik", "aic", "bic", "n", "status")]
-        for name, values in named:
-            while name in columns:
-                name += "_"
-            columns[name] = _column(np.ravel(values))
-    return narwhals.from_dict(columns, backend=sample.library or "polars").to_native()  # type: ignore[arg-type]
+        return table_of(named, sample.library)
+    return table_of(list(columns.items()), sample.library)
+
+
+def table_of(named: list[tuple[str, Any]], library: Any) -> Any:
+    """A table of a library's kind. A name that is taken gains an underscore."""
+    import narwhals
+
+    columns: dict[str, Any] = {}
+    for name, values in named:
+        while name in columns:
+            name += "_"
+        columns[name] = _column(np.ravel(values))
+    return narwhals.from_dict(columns, backend=library or "polars").to_native()

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data.columns import Table
 from ..data.reading import DataKeywords, read_sample
+from ..data.sample import Sample
 from ..errors import FailedGroupsWarning, ModelError, choices, quoted
 from ..likelihood.admission import check_names
 from ..likelihood.objective import vouches_for_its_data
@@ -76,17 +77,13 @@ def fit(
     """
     model = as_model(model)
     _check_request(model, method, start)
-    table = Table(keywords.get("data"))
-    if table.names:
-        check_names(model, table.names)
     with np.errstate(all="ignore"):
-        sample = read_sample(x, keywords, table, model.covariates)
+        sample = read_for(model, x, keywords)
         if method == "moments" and (not sample.exact or sample.window is not None or model.covariates):
             raise ModelError(
                 'The method of moments cannot use censoring, truncation or covariates. Use method="ml".'
             )
-        reduced = sample.glimpsed and vouches_for_its_data(model)
-        task = Task(model, sample.owned(reduced=reduced), method, dict(start) if start else None)
+        task = Task(model, sample, method, dict(start) if start else None)
         if sample.groups is None:
             return Fit(task, *solve_sample(task), {})
         estimates, solutions, reasons = solve_groups(task)
@@ -97,9 +94,16 @@ def fit(
     return GroupedFit(task, estimates, solutions, reasons)
 
 
-def _check_request(model: Model, method: str, start: Mapping[str, float] | None) -> None:
-    if method not in METHODS:
-        raise ModelError(f"There is no method {quoted(method)}. Choose from 'ml', 'moments'.")
+def read_for(model: Model, x: Any, keywords: DataKeywords) -> Sample:
+    """The data as a result keeps them."""
+    table = Table(keywords.get("data"))
+    if table.names:
+        check_names(model, table.names)
+    sample = read_sample(x, keywords, table, model.covariates)
+    return sample.owned(reduced=sample.glimpsed and vouches_for_its_data(model))
+
+
+def check_free(model: Model) -> None:
     if not model.parameters:
         raise ModelError(f"{model} has nothing to estimate. Leave an argument out, or use its logpdf().")
     for name, value in model.fixed.items():
@@ -107,6 +111,12 @@ def _check_request(model: Model, method: str, start: Mapping[str, float] | None)
             raise ModelError(
                 f"{name} is an array, and a fit needs a number. Give what varies by row as a covariate."
             )
+
+
+def _check_request(model: Model, method: str, start: Mapping[str, float] | None) -> None:
+    if method not in METHODS:
+        raise ModelError(f"There is no method {quoted(method)}. Choose from 'ml', 'moments'.")
+    check_free(model)
     if start is not None and not isinstance(start, Mapping):
         raise ModelError('start= maps parameters to values, as in start={"shape": 2}.')
     for name, value in (start or {}).items():

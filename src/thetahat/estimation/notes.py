@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..data.sample import Sample
 from ..errors import quoted
 from ..likelihood.chart import chart_of
 from ..numerics.lanes import Lane, is_batch
@@ -24,7 +25,7 @@ def _among(flags: Lane, sentence: str) -> list[str]:
 
 
 def fit_notes(task: Task, estimates: Estimates) -> list[str]:
-    model, sample = task.model, task.sample
+    model = task.model
     chart, notes = chart_of(model), []
     limited = estimates.outcome == Outcome.BOUNDARY
     for i, name in enumerate(model.parameters):
@@ -61,6 +62,11 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
             (estimates.outcome == Outcome.OK) & ~np.isfinite(estimates.cov).all(axis=(0, 1)),
             "The fitted tail is too heavy for these estimates to have standard errors.",
         )
+    return notes + sample_notes(task.sample)
+
+
+def sample_notes(sample: Sample) -> list[str]:
+    notes = []
     if sample.window is not None:
         notes.append("The data are truncated. Quantities and the distribution describe the whole population.")
     if sample.dropped:
@@ -101,8 +107,11 @@ def stepped_note(of: str) -> str:
 
 
 def failure_summary(estimates: Estimates) -> str:
-    statuses, counts = np.unique(
-        np.array(STATUSES)[estimates.outcome[estimates.outcome > Outcome.OUT_OF_RANGE]], return_counts=True
-    )
-    listed = joined([f"{count:,} {status}" for status, count in zip(statuses, counts, strict=True)])
-    return f"{counts.sum():,} of {len(estimates.outcome):,} groups have no answer and hold NaN: {listed}."
+    outcome = estimates.outcome
+    return counted_failures(np.array(STATUSES)[outcome[outcome > Outcome.OUT_OF_RANGE]], len(outcome))
+
+
+def counted_failures(statuses: Lane, groups: int) -> str:
+    kinds, counts = np.unique(statuses, return_counts=True)
+    listed = joined([f"{count:,} {status}" for status, count in zip(kinds, counts, strict=True)])
+    return f"{len(statuses):,} of {groups:,} groups have no answer and hold NaN: {listed}."

@@ -1,6 +1,6 @@
 """A quantity of a solved batch: its value, its standard error, and its derivatives in the coordinates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,28 @@ class Target:
             return [sign * value + zero, *(sign * entry for entry in rest)]
 
         return signed
+
+    def evaluator(
+        self, frame: Frame, rewrite: Callable[[Expr], Expr] | None = None, expression: Expr = None
+    ) -> Function:
+        """The value alone, of the quantity or of a part of it, perhaps rewritten once it is in the coordinates."""
+        chart, expression = frame.chart, self.quantity.expression if expression is None else expression
+
+        def derive() -> Any:
+            composed = chart.compose(expression)
+            return compile_values(
+                [rewrite(composed) if rewrite else composed],
+                [*chart.variables, *chart.constants, *self._inputs],
+            )
+
+        return self._bound(frame, chart.keep((expression, rewrite, self._inputs), derive))
+
+    def slopes(self, frame: Frame) -> Function:
+        """The value and the gradient."""
+        return self._bound(frame, self._compiled(frame.chart, self.quantity.expression, 1))
+
+    def _bound(self, frame: Frame, compute: Any) -> Function:
+        return lambda point, index: compute(*point, *take(frame.constants, index), *self._values)
 
     def estimate(self, solution: Solution) -> tuple[Lane, Lane, Lane]:
         """The value, its standard error, and on how many ends of the support it rests if on nothing else."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .results import Result
 
 _ESTIMATORS = {"ml": "maximum likelihood", "moments": "the method of moments"}
-_METHODS = {"profile": "profile likelihood", "wald": "Wald"}
+_METHODS = {"profile": "profile likelihood", "wald": "Wald", "credible": "posterior"}
 _SHOWN_GROUPS = 10
 
 
@@ -39,7 +39,17 @@ def describe_interval(interval: Interval) -> str:
             ]
         )
     value, _, ends_text = _cells(interval.estimate, interval.se, *interval)
+    if interval.method == "credible":
+        ends_text = _cells(sum(interval) / 2, (interval.high - interval.low) / 4, *interval)[2]
+        return f"{head} {ends_text}"
     return "\n".join([f"{head} {ends_text}, estimate {value}", *interval.notes])
+
+
+def given_sentence(given: Given) -> list[str]:
+    values = [
+        f"{name} = {np.asarray(value, float)}".removesuffix(".0") for name, value in (given or {}).items()
+    ]
+    return [f"Given {', '.join(values)}."] if values else []
 
 
 def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
@@ -50,9 +60,7 @@ def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
     lines: list[Any] = [(i.of, i.estimate, i.se, i.low, i.high) for i in intervals]
     numbers = lines or list(zip(result.params, result.params.values(), result.se.values(), strict=True))
     facts = [f"Intervals: {_METHODS[intervals[0].method]}."] if intervals else []
-    if given:
-        values = (f"{name} = {np.asarray(value, float)}".removesuffix(".0") for name, value in given.items())
-        facts.append(f"Given {', '.join(values)}.")
+    facts += given_sentence(given)
     if any("failed" in np.ravel(status) for i in intervals for status in i.status) and not result._reasons:
         notes.append("A dash is a number that does not exist, or that could not be found.")
 

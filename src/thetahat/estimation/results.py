@@ -32,8 +32,14 @@ class IntervalOptions(TypedDict, total=False):
     given: Given
 
 
-def _as_quantity(name: str) -> str:
+def as_quantity(name: str) -> str:
     return name if name.isidentifier() and name != "pi" else f"`{name}`"
+
+
+def with_parameters(model: Model, of: Names) -> list[str]:
+    """Every parameter, and then the quantities."""
+    more: Any = () if of is None else of if isinstance(of, Iterable) and not isinstance(of, str) else [of]
+    return list(dict.fromkeys([*map(as_quantity, model.parameters), *more]))
 
 
 class Result:
@@ -191,7 +197,7 @@ class Result:
         if of is None:
             if len(self.model.parameters) > 1:
                 raise ModelError(f"Say which quantity, as in interval({self.model.parameters[0]!r}).")
-            of = _as_quantity(self.model.parameters[0])
+            of = as_quantity(self.model.parameters[0])
         if Target(self.model, of, given).quantity.stepped:
             raise ModelError(stepped_note(of))
         interval = self._interval(of, level, method, side, given)
@@ -238,9 +244,7 @@ class Result:
         given: Given = None,
     ) -> list[Interval]:
         """Those of every parameter, and then of the quantities."""
-        more: Any = () if of is None else of if isinstance(of, Iterable) and not isinstance(of, str) else [of]
-        texts = dict.fromkeys([*map(_as_quantity, self.model.parameters), *more])
-        return [self._interval(text, level, method, side, given) for text in texts]
+        return [self._interval(text, level, method, side, given) for text in with_parameters(self.model, of)]
 
     def report(self, of: Names = None, **options: Unpack[IntervalOptions]) -> str:
         """The fit as text, with intervals for the parameters and for the quantities in ``of``."""
@@ -310,17 +314,9 @@ class GroupedFit(Result):
     @property
     def groups(self) -> Any:
         """Each group's key, or tuple of keys, by first appearance. For ``axis=``, each slice's position."""
-        columns = list(self._groups.columns().values())
-        if len(columns) == 1:
-            return columns[0].copy()
-        keys = zip(
-            *(column.tolist() if column.dtype.kind not in "mM" else column for column in columns), strict=True
-        )
-        return self._shaped(np.fromiter(keys, object, self._count))
+        return self._groups.listed()
 
     @property
     def reasons(self) -> Any:
         """Why each group has no answer; empty text for those that have one."""
-        reasons = np.full(self._count, "", object)
-        reasons[list(self._reasons)] = list(self._reasons.values())
-        return self._shaped(reasons)
+        return self._groups.texts(self._reasons)

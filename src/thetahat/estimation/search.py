@@ -21,13 +21,11 @@ def best_starts(
     # With its scale fixed, a heavy-tailed family can have a maximum at every cluster of values.
     scaled = any(isinstance(predictor.slot, Scale) for predictor in starter.frame.chart.predictors)
     wanted = min((3 if scaled or blind else 10) + 3 * blind, 16) + 2 * scatter
-    alternatives = [starter.point, *starter.alternatives()]
     found = []
-    share = max(1, _MOST_TRIED // (len(alternatives) + _draws(starter, scatter)))
+    share = max(1, _MOST_TRIED // (32 + _draws(starter, scatter)))
     for first in range(0, len(problems), share):
         some = problems[first : first + share]
-        trials = np.stack([stack(take(point, some), len(some)) for point in alternatives], axis=1)
-        trials = np.concatenate([trials, _random(starter, trials, some, _draws(starter, scatter))], axis=1)
+        trials = trial_points(starter, some, scatter=scatter)
         size, count, _ = trials.shape
         owners = np.tile(some, count)
         points = np.array(region.take(owners).clip(list(trials.reshape(size, -1))))
@@ -38,6 +36,13 @@ def best_starts(
         chosen = (best * len(some) + np.arange(len(some)))[usable]
         found.append((points[:, chosen], owners[chosen]))
     return np.concatenate([p for p, _ in found], axis=1), np.concatenate([o for _, o in found])
+
+
+def trial_points(starter: Starter, problems: Integers, *, scatter: bool) -> Array:
+    """The family's starts and random ones, ``(p, k, problems)``."""
+    suggested = [starter.point, *starter.alternatives()]
+    trials = np.stack([stack(take(point, problems), len(problems)) for point in suggested], axis=1)
+    return np.concatenate([trials, _random(starter, trials, problems, _draws(starter, scatter))], axis=1)
 
 
 def _draws(starter: Starter, scatter: bool) -> int:

@@ -71,7 +71,7 @@ class Starter:
                 bound = frame.region([]).upper[i] if side else frame.region([]).lower[i]
                 self.point[i] = choose(finite(bound), bound, self.point[i])
         if chosen:
-            self.point = self._as_chosen(self.point)
+            self.point = self.moved(chosen)
 
     def _regress(self, predictor: Predictor, design: Design) -> None:
         """Least squares for a location, so that the family's start sees only what is left."""
@@ -167,9 +167,9 @@ class Starter:
         value = choose((low < 1) & (high > 1) & ~finite(np.float64(0) + high - low), 1.0, inside)
         return self.frame.coordinate(i, value) if self.frame.chart.transforms[i] is IDENTITY else 0.0
 
-    def _as_chosen(self, point: list[Lane]) -> list[Lane]:
-        """Move the parameters that ``start=`` names, and keep the others as they are."""
-        frame, chosen = self.frame, self._chosen or {}
+    def moved(self, chosen: Mapping[str, float]) -> list[Lane]:
+        """The start with some parameters at chosen values, and the others as they are."""
+        frame, point = self.frame, self.point
         chart, size = frame.chart, len(point)
         now = chart.natural(*point, *frame.constants)[:size]
         wanted = [

@@ -23,18 +23,28 @@ def _plain(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record) if field.name != "place"}
 
 
-def stored(task: Task, estimates: Estimates, reasons: dict[int, str]) -> dict[str, Any]:
-    sample = task.sample
-    if sample.borrowed and not _reproduces(task, estimates):
-        raise DataError("The array of this fit has changed since it was made. Fit again, to a copy.")
+def packed(sample: Sample) -> dict[str, Any]:
     data = _plain(sample) | {
         "groups": None if sample.groups is None else _plain(sample.groups),
         "borrowed": False,
     }
     data["high"] = None if sample.exact else sample.high
+    return data
+
+
+def stored(task: Task, estimates: Estimates, reasons: dict[int, str]) -> dict[str, Any]:
+    sample = task.sample
+    if sample.borrowed and not _reproduces(task, estimates):
+        raise DataError("The array of this fit has changed since it was made. Fit again, to a copy.")
     names = np.array([outcome.name for outcome in Outcome])[np.asarray(estimates.outcome, int)]
     numbers = estimates._replace(outcome=names)._asdict()
-    return {"version": VERSION, **task._asdict(), "sample": data, "estimates": numbers, "reasons": reasons}
+    return {
+        "version": VERSION,
+        **task._asdict(),
+        "sample": packed(sample),
+        "estimates": numbers,
+        "reasons": reasons,
+    }
 
 
 def _reproduces(task: Task, estimates: Estimates) -> bool:
@@ -46,14 +56,19 @@ def _reproduces(task: Task, estimates: Estimates) -> bool:
     return np.array_equal(again.loglik, estimates.loglik, equal_nan=True)
 
 
-def restore(state: dict[str, Any]) -> Result:
+def unpacked(state: dict[str, Any]) -> Sample:
+    """The sample of a stored result."""
     if state["version"] > VERSION:
         raise DataError("This result was stored by a later release of thetahat. Upgrade to open it.")
     data = dict(state["sample"])
     data["high"] = data["low"] if data["high"] is None else data["high"]
     data["groups"] = None if data["groups"] is None else Groups(**data["groups"])
-    task = Task(state["model"], Sample(**data), state["method"], state["start"])
-    kind = Fit if data["groups"] is None else GroupedFit
+    return Sample(**data)
+
+
+def restore(state: dict[str, Any]) -> Result:
+    task = Task(state["model"], unpacked(state), state["method"], state["start"])
+    kind = Fit if task.sample.groups is None else GroupedFit
     estimates = Estimates(**state["estimates"])
     outcome = np.vectorize(lambda name: Outcome[name], otypes=[int])(estimates.outcome)[()]
     return kind(task, estimates._replace(outcome=outcome), None, state["reasons"])

@@ -11,7 +11,6 @@ from ..models.functions import Functions
 from ..models.model import Model
 from ..models.structure import Structure
 from ..numerics.lanes import Lane
-from ..symbolic.elementary import INFINITY
 from ..symbolic.primitive import symbols_in
 from ..symbolic.source import compile_values
 
@@ -38,9 +37,8 @@ def _known_parts(structure: Structure) -> tuple[Any, ...]:
     free = {structure.symbols[name] for name in structure.parameters}
     columns = [structure.symbols[name] for name in structure.covariates]
     ends = Functions(structure, structure.standard()).support
-    known = [
-        far if symbols_in(end) & free else end for end, far in zip(ends, (-INFINITY, INFINITY), strict=True)
-    ]
+    limits = structure.law.outer_limits(structure.standard())
+    known = [far if symbols_in(end) & free else end for end, far in zip(ends, limits, strict=True)]
     inside = {slot: symbols_in(structure.expressions[slot.name]) for slot in structure.slots}
     slots = [slot for slot, names in inside.items() if names & set(columns) and not names & free]
     inputs = [*(structure.symbols[name] for name in structure.fixed), *columns]

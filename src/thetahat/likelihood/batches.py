@@ -69,7 +69,9 @@ class _Sorted:
         return columns
 
 
-def plan_batches(survey: Rows, terms: list[Rows], count: int) -> list[Callable[[], Batch]]:
+def plan_batches(
+    survey: Rows, terms: list[Rows], count: int, cells: int = _CELLS
+) -> list[Callable[[], Batch]]:
     """A maker for each batch, so that its arrays are gathered only when they are needed."""
     everything = _Sorted(survey, count)
     kinds = [everything if rows is survey else _Sorted(rows, count) for rows in terms]
@@ -94,7 +96,7 @@ def plan_batches(survey: Rows, terms: list[Rows], count: int) -> list[Callable[[
             few = sizes[first : first + _FEW_CELLS]
             cheap = np.searchsorted(few * np.arange(1, len(few) + 1), _FEW_CELLS, "right")
             last = max(first + cheap, np.searchsorted(sizes, _PADDING * sizes[first], "right"))
-            pieces = min(-(-int(sizes[last - 1] * (last - first)) // _CELLS), int(last - first))
+            pieces = min(-(-int(sizes[last - 1] * (last - first)) // cells), int(last - first))
             makers += [partial(make, piece) for piece in np.array_split(groups[first:last], pieces)]
             first = int(last)
     return makers

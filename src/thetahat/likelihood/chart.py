@@ -6,7 +6,7 @@ predictor are made orthogonal, so a calendar year or a timestamp is as good a co
 Newton's steps do not depend on what scaling remains.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import sympy
@@ -16,7 +16,7 @@ from ..models.model import Model
 from ..models.slots import Location, Slot
 from ..models.structure import Structure
 from ..symbolic.derivatives import Differentiator
-from ..symbolic.elementary import exp, hold
+from ..symbolic.elementary import Log, exp, hold, log
 from ..symbolic.primitive import Expr, substitute, symbol, symbols_in
 from ..symbolic.source import compile_values
 from .predictors import Dissection, dissect, growth_terms
@@ -46,8 +46,8 @@ class Edge(NamedTuple):
     measure: Callable[..., tuple[Any, ...]]
 
 
-def chart_of(model: Model) -> "Chart":
-    structure, bounded = model.structure, frozenset(model.bounds)
+def chart_of(model: Model, bounds: Iterable[str] | None = None) -> "Chart":
+    structure, bounded = model.structure, frozenset(model.bounds if bounds is None else bounds)
     return structure.keep(("chart", bounded), lambda: Chart(structure, bounded))
 
 
@@ -93,7 +93,9 @@ class Chart:
 
     def compose(self, expression: Expr) -> Expr:
         """An expression in the parameters, as one in the coordinates."""
-        return substitute(expression, dict(zip(self._free.values(), self.parameters, strict=True)))
+        return substitute(
+            expression, dict(zip(self._free.values(), self.parameters, strict=True)), {Log: log}
+        )
 
     def stands_apart(self, i: int) -> bool:
         """Whether a parameter is a function of its own coordinate alone."""

@@ -1,5 +1,6 @@
 """A chart laid over the data of a batch: its constants, the bounds on each coordinate, and their units."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -47,15 +48,25 @@ class Frame:
     """
 
     def __init__(
-        self, model: Model, chart: Chart, batch: Batch, *, whole: bool = False, as_written: Lane = False
+        self,
+        model: Model,
+        chart: Chart,
+        batch: Batch,
+        *,
+        whole: bool = False,
+        as_written: Lane = False,
+        domain: Mapping[str, tuple[float, float]] | None = None,
     ) -> None:
-        """``whole`` surveys every row; ``as_written`` leaves some problems' covariates as they are."""
+        """``whole`` surveys every row; ``as_written`` leaves some problems' covariates as they are.
+
+        ``domain`` is for an integral. It replaces the model's bounds, and nothing else limits a shape.
+        """
         self.model, self.chart, self.batch = model, chart, batch
         survey = batch.survey
         if batch.groups is None and not (whole or chart.columns or len(batch.terms) > 1):
             survey = thinned(survey, _SURVEYED, X if any(chart.moving) else None)
         self.thinned, self._as_written = survey is not batch.survey, as_written
-        self.singular = any(chart.moving) and batch.terms[0].kind == EXACT
+        self.singular = any(chart.moving) and any(rows.kind == EXACT for rows in batch.terms)
         """Whether an end of the support can close on an exact value."""
         self.sketch = Sketch(survey[X], survey.get(WEIGHT))
         self.centre = self.sketch.mean
@@ -73,7 +84,8 @@ class Frame:
             [t.floor for t in chart.transforms],
             [None] * len(chart.names),
         ]
-        self._place_bounds()
+        self._open = domain is not None
+        self._place_bounds(domain)
 
     def mean(self, column: Lane) -> Lane:
         """The mean of a column; a lane is its own."""
@@ -105,14 +117,14 @@ class Frame:
         centred = any(p.centred and p.members[0] == i for p in self.chart.predictors)
         return value - self.centre if centred else self.chart.transforms[i].coordinate(value)
 
-    def _place_bounds(self) -> None:
+    def _place_bounds(self, domain: Mapping[str, tuple[float, float]] | None) -> None:
         chart = self.chart
         for i, name in enumerate(chart.names):
-            for upper, bound in enumerate(self.model.bounds.get(name, ())):
+            for upper, bound in enumerate((self.model.bounds if domain is None else domain).get(name, ())):
                 lowest, highest = sorted(chart.transforms[i].ends)
                 if lowest < bound < highest:
                     self._bound(i, bool(upper), bound)
-            for slot in chart.homes[i]:
+            for slot in chart.homes[i] if domain is None else ():
                 floor, before = slot.regular_from + REGULAR_MARGIN, self._bounds[0][i]
                 if floor > (-np.inf if before is None else before) and chart.transforms[i] is IDENTITY:
                     self.irregular[i] = self._touching()
@@ -125,7 +137,7 @@ class Frame:
             scaled = predictor.slot.lower == 0 and parts.link is None and parts.core.is_Symbol
             if scaled and chart.transforms[i] is IDENTITY and np.all(design.factor >= 0):
                 self._bound(i, False, 0.0)
-        for edge in chart.edges:
+        for edge in chart.edges if self.batch.terms else ():
             offset, slope = edge.measure(*self.model.fixed.values())
             value = (self._extreme(edge.upper) - offset) / slope
             upper = bool(slope > 0) != edge.upper
@@ -144,7 +156,7 @@ class Frame:
     def _bound(self, i: int, upper: bool, bound: float) -> None:
         # Just inside, where x log(p) is still 0 at x = 0 and a bound of p = 0.
         inside = bound + (-1) ** upper * max(abs(np.spacing(bound)), 1e-100)
-        self._limit(i, upper, np.float64(bound), np.float64(inside))
+        self._limit(i, upper, np.float64(bound), np.float64(bound if self._open else inside))
 
     def _limit(self, i: int, upper: bool, value: Lane, inside: Lane) -> tuple[int, Lane]:
         """Bound a parameter. Return the coordinate's side, and where this is tighter than what was there."""

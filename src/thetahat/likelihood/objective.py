@@ -16,7 +16,7 @@ from ..symbolic.derivatives import jet
 from ..symbolic.elementary import Expit, guard, is_positive
 from ..symbolic.factorize import Factoriser
 from ..symbolic.primitive import Expr, substitute, symbols_in
-from ..symbolic.stable import plain_ratios
+from ..symbolic.stable import plain_ratios, ratio_deviance
 from ..symbolic.sums import SumKernel, compile_sums
 from .batches import thinned, total_weight
 from .blocks import sum_rows
@@ -65,19 +65,21 @@ def log_term(chart: Chart, kind: str) -> Expr:
     return term + sympy.Add(*map(guard, margins))
 
 
-def _derive(chart: Chart, kind: str, columns: tuple[Expr, ...], plain: bool) -> SumKernel:
+def _derive(chart: Chart, kind: str, columns: tuple[Expr, ...], plain: bool, derivatives: bool) -> SumKernel:
     term = log_term(chart, kind)
     separated = Factoriser(columns, chart.variables, {X: CENTRE})(substitute(term, chart.inner))
-    if plain and separated is not None:
+    if plain and separated is not None and separated.has(ratio_deviance):
         separated = substitute(separated, plain_ratios(X, CENTRE))
-    outputs = (
-        jet(term, chart.variables, chart.inner) if separated is None else jet(separated, chart.variables)
-    )
+    term, inner = (term, chart.inner) if separated is None else (separated, {})
+    outputs = jet(term, chart.variables, inner) if derivatives else [term]
     return compile_sums(outputs, chart.variables, chart.constants, columns, chart.inner)
 
 
-def _kernel(chart: Chart, kind: str, columns: tuple[Expr, ...], plain: bool = False) -> SumKernel:
-    return chart.keep((kind, columns, plain), lambda: _derive(chart, kind, columns, plain))  # type: ignore[no-any-return]
+def _kernel(
+    chart: Chart, kind: str, columns: tuple[Expr, ...], plain: bool = False, derivatives: bool = True
+) -> SumKernel:
+    key = kind, columns, plain, derivatives
+    return chart.keep(key, lambda: _derive(chart, *key))  # type: ignore[no-any-return]
 
 
 def vouches_for_its_data(model: Model) -> bool:
@@ -90,17 +92,12 @@ class _Term:
 
     __slots__ = ("fixed", "kernel", "stored")
 
-    def __init__(self, frame: Frame, kind: str, columns: dict[Expr, Array]) -> None:
+    def __init__(self, frame: Frame, kind: str, columns: dict[Expr, Array], derivatives: bool = True) -> None:
         chart, names, data = frame.chart, tuple(columns), list(columns.values())
         shape = data[0].shape
-        self.kernel = _kernel(chart, kind, names)
-        if (
-            len(shape) == 1
-            and shape[0] > _LONG
-            and not self.kernel.stored
-            and frame.sketch.sd > abs(frame.centre) / 20
-        ):
-            self.kernel = _kernel(chart, kind, names, plain=True)
+        long = len(shape) == 1 and shape[0] > _LONG and not _kernel(chart, kind, names).stored
+        plain = long and bool(frame.sketch.sd > abs(frame.centre) / 20)
+        self.kernel = _kernel(chart, kind, names, plain, derivatives)
         self.stored = [np.empty(shape, order="F") for _ in range(self.kernel.stored)]
         scratch, width = self.kernel.prepare.scratch, shape[1] if len(shape) > 1 else 0
         self.fixed = self.kernel.prepare.outer(
@@ -130,6 +127,11 @@ class Objective:
     @classmethod
     def of(cls, frame: Frame) -> "Objective":
         return cls([_Term(frame, rows.kind, rows.columns) for rows in frame.batch.terms])
+
+    def values_only(self, frame: Frame) -> "Objective":
+        """An objective whose jets may stop at the value. Sufficient statistics are not summed again."""
+        pairs = zip(self._terms, frame.batch.terms, strict=True)
+        return Objective([_Term(frame, r.kind, r.columns, False) if t.stored else t for t, r in pairs])
 
     def pilot(self, frame: Frame) -> "Objective | None":
         """A cheap likeness from a share of the rows, if this is one large sample."""

@@ -127,7 +127,7 @@ class Density(Model):
             return self._built(self._own.logpdf, x, p)
         lower = self._own.support[0]
         positive = {x} if isinstance(lower, float) and lower >= 0 else set()
-        return _log_of_product(self._kernel(x, p), positive, signed)
+        return log_of_product(self._kernel(x, p), positive, signed)
 
     @cached_property
     def _generic(self) -> Arguments:
@@ -263,7 +263,7 @@ def _checked_support(support: Any, discrete: bool) -> tuple[float | str, float |
     return lower, upper
 
 
-def _log_of_product(product: Expr, positive: set[Expr], signed: bool) -> Expr:
+def log_of_product(product: Expr, positive: set[Expr], signed: bool) -> Expr:
     """The logarithm factor by factor, which neither underflows nor hides a sufficient statistic."""
     terms, doubtful = [], []
     for factor in sympy.Mul.make_args(product):

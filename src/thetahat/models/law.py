@@ -39,6 +39,10 @@ class Law:
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
         return -INFINITY, INFINITY
 
+    def outer_limits(self, p: Arguments) -> tuple[Expr, Expr]:
+        """What no value passes, wherever the parameters move the support."""
+        return -INFINITY, INFINITY
+
     def log_density(self, x: Expr, p: Arguments) -> Expr:
         raise NotImplementedError
 

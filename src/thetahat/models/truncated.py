@@ -156,6 +156,9 @@ class Truncated(Model):
         lower, upper = ((self._whole(p).support if self._moving[i] else self._ends(p))[i] for i in (0, 1))
         return lower, upper
 
+    def outer_limits(self, p: Arguments) -> tuple[Expr, Expr]:
+        return _limits(p)
+
     def log_density(self, x: Expr, p: Arguments) -> Expr:
         value = self._whole(p).log_density_inside(x) - self._log_total(p)
         for moving, limit, sign in zip(self._moving, _limits(p), (1, -1), strict=True):

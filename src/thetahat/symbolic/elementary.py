@@ -73,6 +73,15 @@ IfNegative = primitive("if_negative", numeric=lambda test, yes, no: choose(test 
 """The second argument where the first is negative, else the third. The other may be NaN."""
 
 
+unless_zero = primitive(
+    "unless_zero",
+    formula=lambda x, usual, at_zero: IfNegative(-x, usual, at_zero),
+    partial=lambda i, *_: int(i == 1),
+    separate=lambda _, x, usual, at_zero: usual,
+)
+"""A formula, with another for where x is zero. Observed values never are, so sums leave that one out."""
+
+
 def if_negative(test: Expr, yes: Expr, no: Expr) -> Expr:
     test, yes, no = as_expr(test), as_expr(yes), as_expr(no)
     if test.is_Number:
@@ -108,6 +117,8 @@ def expit(u: Expr) -> Expr:
 
 def log(u: Expr) -> Expr:
     """The logarithm, taken exactly of the factors that are exponentials."""
+    if isinstance(u, IfNegative):
+        return if_negative(u.args[0], log(u.args[1]), log(u.args[2]))
     factors = sympy.Mul.make_args(as_expr(u))
     rest = sympy.Mul(*(factor for factor in factors if not is_positive(factor)))
     known = sympy.Add(*(_log_of_positive(factor) for factor in factors if is_positive(factor)))

@@ -11,7 +11,20 @@ from ..numerics import special
 from ..numerics.differences import difference
 from ..numerics.lanes import Lane
 from .derivatives import Differentiator
-from .elementary import PI, Exp, Expit, LogExpit, Scaled, hold, if_negative, log, log1p, sqrt, times
+from .elementary import (
+    PI,
+    Exp,
+    Expit,
+    LogExpit,
+    Scaled,
+    hold,
+    if_negative,
+    log,
+    log1p,
+    sqrt,
+    times,
+    unless_zero,
+)
 from .primitive import Expr, Rule, primitive, substitute, symbol
 from .stable import (
     LOG_ROOT_TWO_PI,
@@ -19,7 +32,6 @@ from .stable import (
     factorial_rest,
     log_beta_rest,
     ratio_deviance,
-    relative_excess,
     shape_log,
     stirling_rest,
 )
@@ -101,18 +113,18 @@ def normal_quantile(log_below: Expr, log_above: Expr) -> Expr:
 
 def log_gamma_density(shape: Expr, x: Expr, mean: Expr) -> Expr:
     """Written in the deviance from the mean, as the usual form cancels for a large shape."""
-    kernel = -times(shape - 1, ratio_deviance(x, mean)) - relative_excess(x, mean)
-    return kernel - log(mean) + log(shape) / 2 - LOG_ROOT_TWO_PI - stirling_rest(1 / shape)
+    at_zero = times(shape - 1, log(x)) + shape * (1 - log(mean))
+    kernel = unless_zero(x, -shape * ratio_deviance(x, mean) - log(x), at_zero)
+    return kernel + log(shape) / 2 - LOG_ROOT_TWO_PI - stirling_rest(1 / shape)
 
 
 def log_beta_density(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
     """The density at x, with y = 1 - x; like the gamma's, in deviances from the mean."""
-    total = -log_beta_rest(a, b)
+    inside, at_an_end = 0, 0
     for shape, other, value in (a, b, x), (b, a, y):
-        mean = 1 / hold(1 + other / shape)
-        total += log1p(other / shape) - times(shape - 1, ratio_deviance(value, mean))
-        total -= relative_excess(value, mean)
-    return total
+        inside -= shape * ratio_deviance(value, 1 / hold(1 + other / shape)) + log(value)
+        at_an_end += times(shape - 1, log(value)) + shape * log1p(other / shape)
+    return unless_zero(x * y, inside, at_an_end) - log_beta_rest(a, b)
 
 
 def log_student_density(k: Expr, z: Expr) -> Expr:

@@ -82,15 +82,17 @@ def symbols_in(*expressions: Expr) -> set[Expr]:
     return {node for node in nodes(*expressions) if node.is_Symbol}
 
 
-def substitute(expression: Expr, replacements: dict[Expr, Expr]) -> Expr:
-    """Replace subexpressions, all at once."""
+def substitute(
+    expression: Expr, replacements: dict[Expr, Expr], builders: dict[Any, Rule] | None = None
+) -> Expr:
+    """Replace subexpressions, all at once. ``builders`` make some kinds of node afresh where they change."""
     done = dict(replacements)
 
     def visit(node: Expr) -> Expr:
         if node not in done:
             arguments = [visit(argument) for argument in node.args]
             changed = any(new is not old for new, old in zip(arguments, node.args, strict=True))
-            done[node] = node.func(*arguments) if changed else node
+            done[node] = (builders or {}).get(node.func, node.func)(*arguments) if changed else node
         return done[node]
 
     return visit(as_expr(expression))

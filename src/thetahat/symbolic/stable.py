@@ -126,7 +126,12 @@ folded_log = primitive("folded_log", numeric=lambda x, factor: np.log(x * factor
 def plain_ratios(x: Expr, pivot: Expr) -> dict[Expr, Expr]:
     """Faster forms of the statistics about a pivot. They lose digits as (pivot / spread of x)**2."""
     excess = x / pivot - 1
-    return {relative_excess(x, pivot): excess, ratio_deviance(x, pivot): excess - folded_log(x, 1 / pivot)}
+    logarithm = folded_log(x, 1 / pivot)
+    return {
+        relative_excess(x, pivot): excess,
+        ratio_deviance(x, pivot): excess - logarithm,
+        Log(x): logarithm + Log(pivot),
+    }
 
 
 def _separate_count(factoriser: Any, x: Expr, mean: Expr) -> Expr | None:

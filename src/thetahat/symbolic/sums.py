@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 
-from .elementary import Hold, times
+from .elementary import Hold, times, unless_zero
 from .graph import FIXED, ROW, SUMS, VARIED, Graph, Node, needed
 from .primitive import Expr, Primitive, symbol
 from .source import Source
@@ -106,6 +106,8 @@ def _terms(graph: Graph, expression: Expr) -> dict[Expr, Expr]:
         rows = [factor for factor in expression.args if graph.level(factor) & ROW]
         inside = _terms(graph, rows[0]) if len(rows) == 1 else {sympy.Mul(*rows): sympy.S.One}
         return {product: shared * factor for product, factor in inside.items()}
+    elif isinstance(expression, unless_zero):
+        return _terms(graph, expression.args[1])
     elif isinstance(expression, times):
         return _terms(graph, sympy.Mul(*expression.args))
     else:

@@ -1,0 +1,1 @@
+"""Posteriors: conjugate, by quadrature, by importance sampling, and by Laplace's approximation."""

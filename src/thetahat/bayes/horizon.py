@@ -1,0 +1,98 @@
+"""A look at the posterior far beyond its bulk, where an integral can diverge unseen.
+
+Points lie on the plane of each pair of axes, at distances that grow fourfold. They form nested shells, and an
+integral is finite only if the shells' shares of it die away.
+"""
+
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from ..numerics.lanes import Array, Integers, Lane
+from .grid import Field
+from .modes import Modes
+from .surface import Surface
+
+_SHELLS = 10
+_FIRST = 2.0
+_TRUSTED = 30.0
+"""Under truncation the likelihood is a difference of huge terms beyond this distance in a logarithm."""
+
+
+@cache
+def _pattern(size: int) -> tuple[Array, Integers, Array]:
+    """Offsets in widths, ``(k, p)``; the shell of each; and the logarithm of the volume that it stands for."""
+    levels = np.arange(-_SHELLS, _SHELLS + 1)
+    pairs = np.stack(np.meshgrid(levels, levels), axis=-1).reshape(-1, 2)
+    eye = np.eye(size, dtype=int)
+    steps = np.unique(
+        np.vstack([pairs @ eye[[i, j]] for i, j in combinations(range(size), 2)] or [levels[:, None]]), axis=0
+    )
+    steps = steps[np.argsort(np.abs(steps).max(axis=1), kind="stable")][1:]
+    offsets = np.sign(steps) * _FIRST * 4.0 ** (np.abs(steps) - 1)
+    return offsets, np.abs(steps).max(axis=1) - 1, np.log(np.maximum(np.abs(offsets), 1)).sum(axis=1)
+
+
+class Horizon:
+    """Arrays are ``(points, problems)``, over the problems that have a mode."""
+
+    def __init__(self, surface: Surface, modes: Modes) -> None:
+        self._surface, self._main = surface, modes.heaviest()
+        self._offsets, self._shells, volume = _pattern(surface.size)
+        self._widths, self.owner = np.linalg.norm(self._main.axes, axis=2), self._main.owner
+        moves, transforms = self._offsets[:, None, :] * self._widths, surface.frame.chart.transforms
+        self._logarithms = np.array(
+            [b or t.ends[0] > -np.inf for b, t in zip(surface.bounded, transforms, strict=True)]
+        )
+        self.u, self.index, values = self._at(moves, np.arange(len(self.owner)))
+        distance = np.abs(moves * self._logarithms).max(axis=2)
+        self._truncated = not all(rows.seen for rows in surface.frame.batch.terms)
+        if self._truncated:
+            values[(distance > _TRUSTED) | (np.abs(self._offsets) > 1e4).any(axis=1)[:, None]] = -np.inf
+        self.log_mass, self._overflowing = values + volume[:, None], distance > 150
+
+    def _at(self, moves: Array, which: Integers) -> tuple[list[Lane], Integers, Array]:
+        """Chart coordinates, problems and relative log-densities, for moves ``(k, m, p)`` from some modes."""
+        w = list((self._main.centre[which] + moves).reshape(-1, self._surface.size).T)
+        index = np.tile(self.owner[which], len(moves))
+        values = self._surface(w, index).reshape(moves.shape[:2]) - self._main.height[which]
+        return self._surface.stretch(w, index)[0], index, values
+
+    def _by_shell(self, log_mass: Array) -> Array:
+        return np.maximum.reduceat(log_mass, np.searchsorted(self._shells, np.arange(_SHELLS)))
+
+    def diverges(self, log_factor: Field | None = None) -> Lane:
+        """Whether the integral of the density times a factor, a function in the chart, is infinite."""
+
+        def weighted(values: Array, u: list[Lane], index: Integers) -> Array:
+            total = values if log_factor is None else values + log_factor(u, index).reshape(values.shape)
+            return np.fmax(total, -np.inf)
+
+        masses = weighted(self.log_mass, self.u, self.index)
+        shells, each = self._by_shell(masses), np.arange(len(self.owner))
+        last = np.maximum(_SHELLS - 1 - (shells[::-1] > -np.inf).argmax(axis=0), 2)
+        outer, middle, inner = (shells[last - back, each] for back in range(3))
+        # One shell can look heavy by luck, but not a shell that matters, nor two in a row.
+        rising = (outer > middle - 0.05) & (
+            ((middle > inner - 0.05) & (last > 2)) | ((outer > -3) & (last > 3))
+        )
+        if len(which := np.flatnonzero(rising)) and not self._truncated:
+            # In the mouth of a funnel the density is level for a long way, but not for ever.
+            offsets = self._offsets[
+                np.where(self._shells[:, None] == last[which], masses[:, which], -np.inf).argmax(axis=0)
+            ]
+            pushed = np.eye(self._surface.size)[np.abs(offsets).argmax(axis=1)]
+            stretch = 10.0 ** np.arange(0, 42, 1.5)[:, None]
+            u, index, values = self._at(
+                offsets * self._widths[which] * (1 + pushed * (stretch[:, :, None] - 1)), which
+            )
+            further = weighted(values + np.log(stretch), u, index)
+            overflow = (values == -np.inf) & (pushed * self._logarithms).any(axis=1)
+            rising[which] = ~((further < further[0] - 5) & ~overflow).any(axis=0)
+        return rising | (shells == np.inf).any(axis=0)
+
+    def out_of_reach(self) -> Lane:
+        """Whether mass that matters lies where parameters underflow or overflow."""
+        shells = self._by_shell(np.where(self._overflowing, self.log_mass, -np.inf))
+        return ((shells[:-1] > -9) & (shells[1:] == -np.inf)).any(axis=0)

@@ -1,0 +1,191 @@
+"""Priors as users give them, and their log-density in a chart's coordinates."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+
+from ..errors import ModelError, choices, quoted
+from ..likelihood.chart import Chart
+from ..models.density import log_of_product
+from ..models.functions import Functions
+from ..models.model import Model
+from ..models.text import as_model
+from ..numerics.lanes import Lane
+from ..symbolic.parser import Tree, build, parse
+from ..symbolic.primitive import Expr, as_expr, symbol
+
+_HOW = 'a distribution such as th.Gamma(mean=15, sd=5), a density as text such as "1/scale", or "flat"'
+
+
+class Prior:
+    """A product of factors: distributions of single parameters, densities as text, or Jeffreys' rule.
+
+    Attributes
+    ----------
+    own, foreign : dict
+        The parameters whose priors are thetahat's distributions, and scipy's.
+    texts : dict
+        Each density as text, under its parameter or, if it is joint, under None.
+    domain : dict
+        The bounds that the model and the distributions' supports put within the parameters' own ranges.
+    """
+
+    def __init__(self, model: Model, given: Any) -> None:
+        self.model, self.jeffreys = model, False
+        self.own: dict[str, Model] = {}
+        self.foreign: dict[str, Any] = {}
+        self.texts: dict[str | None, Tree] = {}
+        self.flat: list[str] = []
+        self.words: dict[str, str] = {}
+        self.given = dict(given) if isinstance(given, Mapping) else given
+        names = model.parameters
+        if isinstance(given, Mapping):
+            for name in given:
+                if name not in names:
+                    raise ModelError(
+                        f"prior= names {quoted(name)}, which is not free. {choices(str(name), names)}"
+                    )
+            for name in names:
+                self._add(name, given.get(name))
+        elif len(names) == 1:
+            self._add(names[0], given)
+        elif isinstance(given, str) and "=" not in given:
+            self._add(None, given)
+        else:
+            raise ModelError(
+                f"prior= needs an entry for each of {', '.join(names)}: {_HOW}. Or give one joint density as text."
+            )
+        self.domain = dict(model.bounds)
+        for name, (low, high) in self._supports().items():
+            least, most = self.range(name)
+            if not max(low, least) < min(high, most):
+                raise ModelError(
+                    f"The prior of {name} puts nothing between {least:g} and {most:g}, where {name} lies."
+                )
+            if low > least or high < most:
+                self.domain[name] = max(low, least), min(high, most)
+
+    def _add(self, name: str | None, given: Any) -> None:
+        names = self.model.parameters
+        subject = name or ", ".join(names)
+        word = given.strip().casefold() if isinstance(given, str) else None
+        if word == "flat":
+            self.flat += [name] if name else names
+            self.words[subject] = f"flat in {subject}"
+        elif word == "jeffreys":
+            if name and len(names) > 1:
+                raise ModelError(
+                    f'Jeffreys\' prior is joint. Give prior="jeffreys", or for {name} alone a density as text.'
+                )
+            self.jeffreys, self.words[subject] = True, "Jeffreys' prior"
+        elif word is not None and "=" not in word:
+            self.texts[name] = parse(given)
+            build(self.texts[name], {known: symbol(known) for known in self.model.structure.names})
+            self.words[subject] = f"density {given.strip()} in {subject}"
+        elif name and (word is not None or isinstance(given, Model)):
+            self.own[name] = distribution = as_model(given)
+            if (
+                distribution.parameters
+                or distribution.covariates
+                or any(map(np.ndim, distribution.fixed.values()))
+            ):
+                raise ModelError(
+                    f"The prior of {name}, {distribution}, must have one number for each argument."
+                )
+            if distribution.discrete:
+                raise ModelError(f"The prior of {name} is a law of counts, and a parameter needs a density.")
+            self.words[name] = f"{name} ~ {distribution}"
+        elif (
+            name
+            and type(given).__module__.startswith("scipy")
+            and hasattr(given, "logpdf")
+            and not hasattr(given, "freeze")
+        ):
+            if (
+                np.shape(given.support()) != (2,)
+                or hasattr(getattr(given, "dist", None), "pmf")
+                or np.isnan(given.median())
+            ):
+                raise ModelError(
+                    f"The prior of {name} must be one continuous distribution with valid arguments."
+                )
+            self.foreign[name] = given
+            self.words[name] = f"{name} ~ {_scipy_text(given)}"
+        else:
+            raise ModelError(f"{subject} needs a prior: {_HOW}.")
+
+    def range(self, name: str) -> tuple[float, float]:
+        """What the model allows a parameter."""
+        limits = [(slot.lower, slot.upper) for slot in self.model.structure.homes(name)]
+        lows, highs = zip(self.model.bounds.get(name, (-np.inf, np.inf)), *limits, strict=True)
+        return max(lows), min(highs)
+
+    def _supports(self) -> dict[str, tuple[float, float]]:
+        ends = {name: d.quantile([0.0, 1.0]) for name, d in self.own.items()}
+        ends |= {name: d.support() for name, d in self.foreign.items()}
+        return {name: (float(low), float(high)) for name, (low, high) in ends.items()}
+
+    @property
+    def normalized(self) -> bool:
+        return len(self.own) + len(self.foreign) == len(self.model.parameters)
+
+    def shares(self) -> dict[str, float]:
+        """How much of each distribution lies within its parameter's range."""
+        found = {}
+        for name, distribution in (self.own | self.foreign).items():
+            low, high = self.range(name)
+            if low > -np.inf or high < np.inf:
+                above = getattr(distribution, "sf", None) or distribution.ccdf
+                found[name] = float(
+                    max(distribution.cdf(high) - distribution.cdf(low), above(low) - above(high))
+                )
+        return found
+
+    def pulls(self, values: Sequence[Lane]) -> dict[str, float]:
+        """The median of each prior that is far denser there than at these values of the parameters."""
+        found, named = {}, dict(zip(self.model.parameters, values, strict=True))
+        for name, distribution in (self.own | self.foreign).items():
+            median, (low, high) = float(distribution.median()), self.range(name)
+            heights = distribution.logpdf(np.append(median, named[name]))
+            if low < median < high and not (heights > heights[0] - 2).all():
+                found[name] = median
+        return found
+
+    @property
+    def key(self) -> Any:
+        """What the symbolic part depends on."""
+        return tuple((name, d.structure) for name, d in self.own.items()), tuple(self.texts.items())
+
+    @property
+    def numbers(self) -> list[Lane]:
+        return [value for distribution in self.own.values() for value in distribution.fixed.values()]
+
+    def expression(self, chart: Chart) -> tuple[Expr, list[Expr]]:
+        """The log-density of the parameters, less scipy's and Jeffreys' factors; and the symbols of `numbers`."""
+        values = dict(zip(chart.names, chart.parameters, strict=True))
+        terms, inputs = [], []
+        for name, distribution in self.own.items():
+            structure = distribution.structure
+            symbols = {key: symbol(f"prior {name} {key}") for key in distribution.fixed}
+            terms.append(
+                Functions(structure, structure.standard(structure.fill(symbols))).log_density_inside(
+                    values[name]
+                )
+            )
+            inputs += symbols.values()
+        for tree in self.texts.values():
+            terms.append(log_of_product(as_expr(build(tree, chart.structure.symbols | values)), set(), True))
+        return sympy.Add(*terms), inputs
+
+    def foreign_density(self, values: Sequence[Lane]) -> Lane:
+        named = dict(zip(self.model.parameters, values, strict=False))
+        return sum(distribution.logpdf(named[name]) for name, distribution in self.foreign.items())
+
+
+def _scipy_text(frozen: Any) -> str:
+    if not hasattr(frozen, "dist"):
+        return f"scipy's {frozen}"
+    arguments = [*map(str, frozen.args), *(f"{key}={value}" for key, value in frozen.kwds.items())]
+    return f"scipy's {frozen.dist.name}({', '.join(arguments)})"

@@ -1,0 +1,60 @@
+"""Two samples as one."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import DataError
+from .groups import Groups, Key, by_keys
+from .sample import Sample
+
+
+def joined(first: Sample, second: Sample) -> Sample:
+    """The rows of both, which have each been checked. Groups with the same keys become one."""
+
+    def column(get: Any, default: Any) -> Any:
+        found = [get(sample) for sample in (first, second)]
+        if all(values is None for values in found):
+            return None
+        pairs = zip(found, (first, second), strict=True)
+        return np.concatenate([np.broadcast_to(default if v is None else v, s.low.shape) for v, s in pairs])
+
+    low = column(lambda s: s.low, None)
+    high = low if first.exact and second.exact else column(lambda s: s.high, None)
+    both = Sample(low, high, first.labels, column(lambda s: s.counts, 1.0), library=first.library)
+    both.covariates = {
+        name: column(lambda s, name=name: s.covariates[name], None) for name in first.covariates
+    }
+    both.unused, both.dropped = column(lambda s: s.unused, False), first.dropped + second.dropped
+    if first.window is not None or second.window is not None:
+        both.window = (
+            column(lambda s: s.window and s.window[0], -np.inf),
+            column(lambda s: s.window and s.window[1], np.inf),
+        )
+    if first.groups is not None or second.groups is not None:
+        both.groups, places = _merged(first.groups, second.groups)
+        both.faults = {int(places[group]): text for group, text in second.faults.items()} | first.faults
+        if both.faults:
+            both.leave_out(np.isin(both.groups.codes, list(both.faults)))
+    return both
+
+
+def _merged(first: Groups | None, second: Groups | None) -> tuple[Groups, Any]:
+    """The groups of both, and where those of the second went."""
+    if (
+        first is None
+        or second is None
+        or len(first.keys) != len(second.keys)
+        or not (first.keys or first.shape == second.shape)
+    ):
+        raise DataError("The new data must be grouped as the old were. Give the same by= or axis=.")
+    places, shape, keys = np.arange(second.count), first.shape, first.keys
+    if first.keys:
+        pairs = zip(first.keys.items(), second.keys.values(), strict=True)
+        columns = {
+            name: Key([*old, *new] if old.dtype.kind != new.dtype.kind else np.concatenate([old, new]), name)
+            for (name, old), new in pairs
+        }
+        union = by_keys(columns, np.ones(first.count + second.count, bool))
+        places, shape, keys = union.codes[first.count :], union.shape, union.keys
+    return Groups(np.concatenate([first.codes, places[second.codes]]), shape, keys), places
