@@ -226,3 +226,14 @@ def test_one_slope_that_separates_the_outcomes():
 def test_a_corner_is_refused_by_name():
     with pytest.raises(th.ConvergenceError, match="corner"):
         th.fit(th.Density("exp(-abs(x - m)/s)/(2*s)", bounds={"s": (0, None)}), [1, 2, 4, 7, 11])
+
+
+def test_a_limit_that_two_tied_parameters_share():
+    fit = th.fit("BetaBinomial(trials=10)", [4, 5, 5, 5, 6, 5])
+    assert (fit.status, fit.params) == ("boundary", {"a": np.inf, "b": np.inf})
+    assert fit.estimate("mean()").value == approx(5)
+
+
+def test_a_value_beyond_a_truncated_models_limit_is_named():
+    with pytest.raises(th.DataError, match="row 1"):
+        th.fit(th.Truncated("gev", lower=0), [1, -1, 2, 3, 5])

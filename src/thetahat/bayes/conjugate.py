@@ -41,7 +41,7 @@ class Match(NamedTuple):
 
 
 def _coefficients(surface: Surface, points: list[Array], terms: list[Array]) -> tuple[Array, Array] | None:
-    """Those of a constant and the terms, ``(k, problems)`` each, and the rounding error; None if they do not fit."""
+    """Those of a constant and the terms, and the rounding error; None if they do not fit."""
     frame, shape = surface.frame, terms[0].shape
     u = [frame.coordinate(i, values).ravel() for i, values in enumerate(points)]
     values = surface.in_chart(u, np.tile(np.arange(shape[1]), shape[0]), jacobian=False).reshape(shape).T
@@ -185,7 +185,7 @@ def _normal_gamma(surface: Surface, start: Array, widths: Array) -> Match | None
         else:
             a, b, df = (_tidy(value, proper, surface) for value in (shape, rate, 2 * shape))
             loc, spread = (_tidy(value, proper, surface, False) for value in (mean, scale))
-            marginals = {chart.names[at]: StudentT().at(df=df, loc=loc, scale=spread)}
+            marginals: dict[str, Model] = {chart.names[at]: StudentT().at(df=df, loc=loc, scale=spread)}
             marginals[chart.names[1 - at] if power == 1 else " precision"] = Gamma().at(shape=a, rate=b)
             return Match(marginals, proper, log_integral, (at, 1 - at, power, weight))
     return None

@@ -44,7 +44,7 @@ class Curve:
         x = np.vstack([between.reshape(-1, self.count), marks[-1:]])
         return x, *self.evaluate(x)
 
-    def mode(self) -> Array:
+    def mode(self) -> Lane:
         x, _, density = self._table
         best, each = np.nan_to_num(density, nan=-1.0).argmax(axis=0), np.arange(self.count)
         left, right = x[np.maximum(best - 1, 0), each], x[np.minimum(best + 1, len(x) - 1), each]

@@ -45,6 +45,8 @@ class NumericalEngine(Engine):
         remote = (np.linalg.norm(modes.axes, axis=2) > 5).any()
         if len(modes.owner) and (remote or not surface.prior.normalized):
             horizon = self._horizon
+            if surface.prior.texts:
+                surface.check_sign(horizon.u, horizon.index)
             self.status[horizon.owner[horizon.out_of_reach()]] = Status.FAILED
             if not surface.prior.normalized:
                 self.status[horizon.owner[horizon.diverges()]] = Status.IMPROPER

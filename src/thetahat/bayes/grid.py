@@ -43,6 +43,8 @@ class Grid:
     """Of each node, ``(m, *shape)``, relative to its problem's heaviest mode."""
     level: int
     coarser: "Grid | None" = None
+    whole: bool = False
+    """Whether nodes of slight mass must be kept, as for a moment that the far tails decide."""
     probed: Any = None
     """The whole mass, and that below a few values of each free coordinate: ``(m, k)``."""
 
@@ -68,7 +70,7 @@ class Grid:
         """Before stretching, ``(m, count)``."""
         return self.first[:, axis, None] + self.step[:, axis, None] * np.arange(self.shape[axis])  # type: ignore[no-any-return]
 
-    def spread(self, values: Array, axis: int | None = None) -> Array:
+    def spread(self, values: Lane, axis: int | None = None) -> Lane:
         """Values ``(m,)``, or ``(m, count)`` along an axis, shaped to broadcast over the nodes."""
         return values.reshape(len(values), *(n if i == axis else 1 for i, n in enumerate(self.shape)))
 
@@ -114,7 +116,7 @@ def margins(mass: Array) -> list[Array]:
 
 
 def below(mass: Array, places: Array) -> tuple[Array, Array]:
-    """The integral and the value of the sinc interpolant of each row of masses, at a place counted in nodes."""
+    """The integral and the value of each row's sinc interpolant, at a place counted in nodes."""
     lines, count = mass.shape
     nearest = np.minimum(np.maximum(np.rint(places), 0), count - 1)
     rest = np.minimum(np.maximum(places - nearest, -0.5), 0.5)
@@ -132,7 +134,7 @@ def below(mass: Array, places: Array) -> tuple[Array, Array]:
 
 
 @cache
-def _series(count: int) -> Array:
+def _series(count: int) -> Lane:
     """For each offset from a node, the integral of its sinc function as a polynomial within half a step."""
     from scipy.special import sici
 

@@ -1,6 +1,6 @@
 """The distribution of a quantity, read from a posterior's grids."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -83,8 +83,10 @@ class GridCurve(Curve):
     @cached_property
     def _range(self) -> Array:
         least, greatest = np.full((2, self.count), np.nan)
-        for grid, _ in self._settled[0]:
+        for grid, lines in self._settled[0]:
             values = np.where(grid.mass > 0, self._values(grid), np.nan).reshape(len(grid.mode), -1)
+            np.fmin.at(least, grid.owner[lines.turns[0]], lines.turns[1])
+            np.fmax.at(greatest, grid.owner[lines.turns[0]], lines.turns[1])
             np.fmin.at(least, grid.owner, np.fmin.reduce(values, axis=1))
             np.fmax.at(greatest, grid.owner, np.fmax.reduce(values, axis=1))
         return np.array([least, greatest])
@@ -97,12 +99,12 @@ class GridCurve(Curve):
         found = invert(self, probability, np.clip(guess, low, high), low, high, self._engine.tolerance**0.5)
         found = np.where(np.abs(found) > 0.99e300, found * np.inf, found)
         if ((probability == 0) | (probability == 1)).any():
-            low, high = self._reading.ends(*self._range) + 0 * self._settled[1]
+            low, high = self._reading.ends(*self._range, self._middle[0]) + 0 * self._settled[1]
             found = np.where(probability == 0, low, np.where(probability == 1, high, found))
         return found
 
     def _moment(self, order: int, about: Array, unit: Array) -> Array:
-        """The mean of ((quantity - about)/unit)**order: NaN if it cannot be found, infinite if it diverges."""
+        """The mean of ((quantity - about)/unit)**order, or NaN if it cannot be found."""
         engine = self._engine
 
         @cache
@@ -111,23 +113,30 @@ class GridCurve(Curve):
             gap = (self._values(grid) - grid.spread(about[grid.owner])) / grid.spread(unit[grid.owner])
             terms = grid.mass * gap**order
             if not np.isfinite(terms).all():
-                terms = np.where((grid.mass > 0) & ~np.isnan(gap), terms, 0.0)
+                terms = np.where(np.isfinite(terms), terms, 0.0)
+                # Rounding can make the quantity infinite. That is harmless if the terms have died away by then.
+                reach = np.where(np.isfinite(gap**order) & (grid.mass > 0), np.abs(gap), 0.0)
+                last = np.abs(terms) * (reach > grid.spread(_each(reach, np.max)) / 1.01)
+                rounded = _each(np.isinf(gap**order) & (grid.mass > 0), np.any)
+                terms = terms * grid.spread(np.where(rounded & (_each(last, np.max) > 1e-6 * grid.total), np.nan, 1))
             sizes = np.abs(terms) if order % 2 else terms
-            return np.array(
-                [*(part.reshape(len(part), -1).sum(axis=1) for part in (terms, sizes)), on_faces(sizes)]
-            )
+            rim = on_faces(sizes)
+            if len(grid.shape) > 2 and not grid.whole:
+                rim = rim + _each(sizes * (grid.mass < grid.mass.max() * engine.tolerance / 30), np.sum)
+            return np.array([_each(terms, np.sum), _each(sizes, np.sum), rim])
 
         def total(grid: Grid) -> Array:
             return sums(grid)[0]  # type: ignore[no-any-return]
 
         def tilt(w: Sequence[Lane], index: Index) -> Lane:
-            return order * np.log(np.abs(self._reading(w, index) - about[index]) / unit[index])
+            size = order * np.log(np.abs(self._reading(w, index) - about[index]) / unit[index])
+            return np.where(size < np.inf, size, -np.inf)
 
-        def spills(grid: Grid) -> Array:
+        def spills(grid: Grid) -> Lane:
             _, sizes, faces = sums(grid)
             return ~(faces <= 30 * engine.tolerance * (grid.total + sizes))  # type: ignore[no-any-return]
 
-        def errors(grid: Grid) -> Array:
+        def errors(grid: Grid) -> Lane:
             found = [(total(rule) / rule.total)[None] for rule in grid.chain()]
             return grid.total * estimated_error(*found) / (1 + np.abs(found[0][0]))
 
@@ -138,20 +147,9 @@ class GridCurve(Curve):
             tilt, [g.select(c) for g, c in zip(grids, cut, strict=True) if c.any()]
         )
         grids = wider + [g.select(~c) for g, c in zip(grids, cut, strict=True) if not c.all()]
-        grids, error = engine.refined(grids, errors, 5)
-        value = np.where(
-            (error < WORST) & (status == Status.OK),
-            engine.gather(grids, total) / engine.totals(grids),
-            np.nan,
-        )
-        if order == 1 and (status == Status.IMPROPER).any():
-            low, high = self._range
-            return np.where(
-                status == Status.IMPROPER,
-                np.where(low >= 0, np.inf, np.where(high <= 0, -np.inf, np.nan)),
-                value,
-            )
-        return np.where(status == Status.IMPROPER, np.inf, value)
+        grids, error = engine.refined(grids, errors, 5 * order**2)
+        found = (error < WORST) & (status == Status.OK)
+        return np.where(found, engine.gather(grids, total) / engine.totals(grids), np.nan)
 
     @cached_property
     def _middle(self) -> Array:
@@ -197,10 +195,8 @@ class _Coordinate(Curve):
         )
         for grid in engine.grids:
             w = grid.points()[i].reshape(len(grid.mode), -1)
-            (
-                np.fmin.at(self._low, grid.owner, w.min(axis=1)),
-                np.fmax.at(self._high, grid.owner, w.max(axis=1)),
-            )
+            np.fmin.at(self._low, grid.owner, w.min(axis=1))
+            np.fmax.at(self._high, grid.owner, w.max(axis=1))
 
     def evaluate(self, x: Array) -> tuple[Array, Array]:
         return _summed(self._lines, x, self._total)
@@ -264,11 +260,16 @@ class ParameterCurve(GridCurve):
         return np.array([middle, np.abs(high - low) / 2])
 
 
+def _each(values: Lane, reduce: Callable[..., Lane]) -> Lane:
+    """A reduction over each mode's nodes."""
+    return reduce(values.reshape(len(values), -1), axis=1)
+
+
 def _summed(
     lines: Sequence[tuple[Grid, Lines | CoordinateLines]], x: Array, total: Array
 ) -> tuple[Array, Array]:
     """The cdf and the density, over all of each problem's modes."""
-    found = np.zeros((2, *x.shape))
+    found: Lane = np.zeros((2, *x.shape))
     for grid, along in lines:
         if (wanted := ~np.isnan(limits := x[:, grid.owner]).all(axis=1)).any():
             np.add.at(

@@ -22,7 +22,7 @@ _TRUSTED = 30.0
 
 @cache
 def _pattern(size: int) -> tuple[Array, Integers, Array]:
-    """Offsets in widths, ``(k, p)``; the shell of each; and the logarithm of the volume that it stands for."""
+    """Offsets in widths, ``(k, p)``; the shell of each; and the log-volume that it stands for."""
     levels = np.arange(-_SHELLS, _SHELLS + 1)
     pairs = np.stack(np.meshgrid(levels, levels), axis=-1).reshape(-1, 2)
     eye = np.eye(size, dtype=int)
@@ -49,8 +49,8 @@ class Horizon:
         distance = np.abs(moves * self._logarithms).max(axis=2)
         self._truncated = not all(rows.seen for rows in surface.frame.batch.terms)
         if self._truncated:
-            values[(distance > _TRUSTED) | (np.abs(self._offsets) > 1e4).any(axis=1)[:, None]] = -np.inf
-        self.log_mass, self._overflowing = values + volume[:, None], distance > 150
+            values[(distance > _TRUSTED) | (np.abs(self._offsets).max(axis=1, keepdims=True) > 1e4)] = -np.inf
+        self.log_mass, self.overflowing = values + volume[:, None], distance > 150
 
     def _at(self, moves: Array, which: Integers) -> tuple[list[Lane], Integers, Array]:
         """Chart coordinates, problems and relative log-densities, for moves ``(k, m, p)`` from some modes."""
@@ -94,5 +94,5 @@ class Horizon:
 
     def out_of_reach(self) -> Lane:
         """Whether mass that matters lies where parameters underflow or overflow."""
-        shells = self._by_shell(np.where(self._overflowing, self.log_mass, -np.inf))
+        shells = self._by_shell(np.where(self.overflowing, self.log_mass, -np.inf))
         return ((shells[:-1] > -9) & (shells[1:] == -np.inf)).any(axis=0)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..estimation.quantities import Target
-from ..numerics.lanes import Array, Integers
+from ..numerics.lanes import Array, Integers, Lane
 from .curves import Curve
 from .engine import NumericalEngine
 from .modes import Modes, Status
@@ -246,7 +246,7 @@ class CloudCurve(Curve):
             )
         return found
 
-    def _moment(self, order: int, about: Array) -> Array:
+    def _moment(self, order: int, about: Array) -> Lane:
         def compute(i: int, values: Array, _: Array, weights: Array) -> float:
             terms = weights * (values - about[i]) ** order
             return (
@@ -265,6 +265,6 @@ class CloudCurve(Curve):
     def mean(self) -> Array:
         return self._mean
 
-    def variance(self) -> Array:
+    def variance(self) -> Lane:
         diverges = self._reading.divergence(2).any(axis=0) | np.isinf(self._mean)
         return np.where(diverges & ~np.isnan(self._mean), np.inf, self._moment(2, self._mean))

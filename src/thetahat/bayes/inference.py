@@ -66,9 +66,7 @@ def posterior(
         raise ModelError(f"There is no method {quoted(method)}. {choices(str(method), METHODS)}")
     most = quadrature.MOST_PARAMETERS if method == "quadrature" else importance.MOST_PARAMETERS
     if size > most:
-        raise ModelError(
-            f"The model has {size} free parameters, and the limit for {method or 'a posterior'} is {most}. Fix some."
-        )
+        raise ModelError(f"The model has {size} free parameters, and the limit here is {most}. Fix some.")
     if tolerance is not None and not (isinstance(tolerance, float) and 1e-12 <= tolerance <= 0.01):
         raise ModelError(f"tolerance must be between 1e-12 and 0.01, but it is {quoted(tolerance)}.")
     seed = int(rng) if isinstance(rng, int) and rng >= 0 else int(as_generator(rng).integers(2**63))

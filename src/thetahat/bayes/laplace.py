@@ -62,7 +62,7 @@ class Laplace(Engine):
         if not is_batch(self.surface.frame.centre):
             if np.isnan(sd[0]):
                 raise ModelError(
-                    "That quantity has no slope at the mode, and so no normal approximation. Leave method= out."
+                    "That quantity is level at the mode, so it is not normal. Leave method= out."
                 )
             mean, sd = mean[0], sd[0]
         return _Approximation(
@@ -71,7 +71,7 @@ class Laplace(Engine):
 
     def clouds(self, finer: int) -> list[tuple[Array, Integers, Array]] | None:
         raise ModelError(
-            "The normal approximation allows impossible parameters, so it has no predictive. Leave method= out."
+            "The normal approximation has no predictive, as it allows any value. Leave method= out."
         )
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:

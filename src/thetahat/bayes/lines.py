@@ -35,6 +35,34 @@ class Lines:
         self._starts = np.array([lined(w)[..., count // 2][live] for w in grid.points()])
         self._way = grid.axes[self._mode, :, axis].T
         self._starts -= self._way * stretched(grid.nodes(axis)[:, count // 2])[self._mode]
+        self._places = np.broadcast_to(np.arange(count, dtype=float), self._mass.shape)
+        self.turns = self._move_to_turns()
+        """The mode and the value wherever the quantity turns back along a line."""
+
+    def _at(self, line: Integers, place: Array) -> tuple[Lane, Lane]:
+        """The quantity and its slope along some lines, at places counted in nodes."""
+        grid, mode = self._grid, self._mode[line]
+        step = grid.step[mode, self._axis]
+        t, way = grid.first[mode, self._axis] + step * place, self._way[:, line]
+        value, *gradient = self._slopes(list(self._starts[:, line] + way * stretched(t)), grid.owner[mode])
+        return value, (stack(gradient, len(line)) * way).sum(axis=0) * np.cosh(t / BEND) * step
+
+    def _move_to_turns(self) -> tuple[Integers, Array]:
+        """Reads the quantity at each peak, trough and pole, so that it is monotone between readings."""
+        rises = np.sign(np.diff(self._values))
+        heavy = self._mass[:, 1:-1] > _SLIGHT * self._grid.total[self._mode, None]
+        line, node = np.nonzero((rises[:, :-1] != 0) & (rises[:, :-1] != rises[:, 1:]) & heavy)
+        sign, node = rises[line, node], node + 1
+        place, best = node + 0.0, self._values[line, node]
+        if len(line):
+            way = np.sign(sign * self._at(line, place)[1])
+            for step in 0.5 ** np.arange(1, 3 - 1.3 * np.log2(min(self._precision, 1e-3))):
+                value, slope = self._at(line, place + way * step)
+                better = (sign * value >= sign * best) & (sign * slope * way >= 0)
+                place, best = np.where(better, place + way * step, place), np.where(better, value, best)
+            self._places = self._places.copy()
+            self._places[line, node], self._values[line, node] = place, best
+        return self._mode[line], best
 
     def cut(self, limits: Array) -> Array:
         """The mass at or below limits ``(k, modes)``, and its derivative. A NaN limit is skipped."""
@@ -54,7 +82,7 @@ class Lines:
             found[1] += np.bincount(cell[event], np.where(np.isfinite(density), density, 0.0), limits.size)
         return found.reshape(2, *limits.shape)
 
-    def _crossings(self, line: Integers, node: Integers, limit: Array) -> tuple[Array, Array]:
+    def _crossings(self, line: Integers, node: Integers, limit: Array) -> tuple[Lane, Lane]:
         """Where the quantity meets the limit between a node and the next, and its slope there."""
         grid, mode = self._grid, self._mode[line]
         left, right = self._values[line, node], self._values[line, node + 1]
@@ -64,18 +92,18 @@ class Lines:
             geometric,
             (limit - left) / (right - left),
         )
-        place, slope = node + np.where((share >= 0) & (share <= 1), share, 0.5), np.full(len(line), np.inf)
+        low, high = self._places[line, node], self._places[line, node + 1]
+        place = low + (high - low) * np.where((share >= 0) & (share <= 1), share, 0.5)
+        slope = np.full(len(line), np.inf)
         heavy = np.maximum(self._mass[line, node], self._mass[line, node + 1]) > _SLIGHT * grid.total[mode]
         active = np.flatnonzero(heavy)
-        low, high, rising = node[active] + 0.0, node[active] + 1.0, left[active] <= limit[active]
+        low, high, rising = low[active], high[active], left[active] <= limit[active]
         for _ in range(50):
             if not len(active):
                 break
-            which, here, on = mode[active], place[active], line[active]
-            step = grid.step[which, self._axis]
-            t, way = grid.first[which, self._axis] + step * here, self._way[:, on]
-            value, *gradient = self._slopes(list(self._starts[:, on] + way * stretched(t)), grid.owner[which])
-            slope[active] = change = (stack(gradient, len(on)) * way).sum(axis=0) * np.cosh(t / BEND) * step
+            here = place[active]
+            value, change = self._at(line[active], here)
+            slope[active] = change
             before = (value <= limit[active]) == rising
             low, high = np.where(before, here, low), np.where(before, high, here)
             newton = here - (value - limit[active]) / change

@@ -1,7 +1,7 @@
 """The posterior distribution of one quantity, or of a new value."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,8 @@ class Marginal:
         unsure = self._exact and (np.ravel(self.error) > _WORST) | (np.isnan(self.error) & (not self._shape))
         if not self._shape and np.any(unsure):
             raise ConvergenceError(
-                f"The distribution of {quoted(self.of)} could not be found to two digits. Give narrower priors, or use sample()."
+                f"The distribution of {quoted(self.of)} could not be found to two digits. "
+                "Give narrower priors, or use sample()."
             )
         return unsure
 
@@ -106,13 +107,15 @@ class Marginal:
             return None
         if not self._shape:
             return first
-        return first.at(
-            **{key: self._summary(lambda c, key=key: c.named.params[key]) for key in first.params}
-        )  # type: ignore[misc]
+
+        def argument(key: str, curve: Curve) -> Any:
+            return curve.named and curve.named.params[key]
+
+        return first.at(**{key: self._summary(partial(argument, key)) for key in first.params})
 
     @property
     def family(self) -> str | None:
-        return self.distribution and self.distribution.family
+        return self.distribution.family if self.distribution else None
 
     @property
     def params(self) -> dict[str, Any]:
@@ -199,7 +202,7 @@ class Marginal:
         )
 
     def hpd(self, level: float = 0.95) -> Any:
-        """The shortest set with this probability, as a list of intervals. With groups, an array of such lists."""
+        """The shortest set with this probability, as a list of intervals. With groups, an array of lists."""
         check_request(level, "profile", "both")
         if self._discrete:
             raise ModelError("A count has no set of exactly that probability. Use interval().")

@@ -12,11 +12,11 @@ from ..numerics.curvature import as_matrices
 from ..numerics.lanes import Array, Integers, Lane, choose, stack
 from ..numerics.newton import Climb, maximize, restricted
 from ..numerics.region import Region
-from ..symbolic.parser import Tree
 from .surface import Surface
 
 _NEGLIGIBLE = 30.0
-_MOST_MODES = 12
+_MOST_MODES = 40
+_SCANS = 6
 _CLIMBED = 12
 
 
@@ -71,7 +71,8 @@ def find_modes(surface: Surface, starter: Starter) -> tuple[Modes, Integers]:
     # A prior at odds with the data can make a mode of its own.
     reached = frame.chart.natural(*surface.stretch(first.point, None)[0], *frame.constants)
     centres = surface.prior.pulls([choose(first.converged, value, np.nan) for value in reached[:size]])
-    for values in [{name: value} for name, value in centres.items()] + [centres] * (len(centres) > 1):
+    singles = [{name: value} for name, value in [*centres.items(), *surface.prior.landmarks()]]
+    for values in singles + [centres] * (len(centres) > 1):
         starts.append(surface.relax(starter.moved(values), units))
         ends.append(stack(maximize(function, starts[-1], region, 1e-6).flat(), count))
     origins, owners = [stack(start, count) for start in starts], [np.arange(count)] * len(starts)
@@ -79,7 +80,9 @@ def find_modes(surface: Surface, starter: Starter) -> tuple[Modes, Integers]:
     def climb_from(points: Array, whose: Integers) -> None:
         if len(whose):
             ended = maximize(restricted(function, whose), list(points), region.take(whose), 1e-6, limit=300)
-            ends.append(stack(ended.flat(), len(whose))), origins.append(points), owners.append(whose)  # type: ignore[func-returns-value]
+            ends.append(stack(ended.flat(), len(whose)))
+            origins.append(points)
+            owners.append(whose)
 
     free = [predictor.slot.name for predictor in frame.chart.predictors]
     rough = bool(frame.chart.nonlinear) or frame.model.multimodal(free, bool(frame.chart.inner))
@@ -95,18 +98,17 @@ def find_modes(surface: Surface, starter: Starter) -> tuple[Modes, Integers]:
         return _sifted(surface, climb, np.hstack(origins), np.concatenate(owners), free_units)
 
     modes, status = gathered()
-    if (
-        surface.prior.foreign
-        or any(_may_undulate(tree) for tree in surface.prior.texts.values())
-        or any(not d.guided for d in surface.prior.own.values())
-    ):
-        climb_from(*_peaks_on_axes(surface, modes.heaviest()))
-        modes, status = gathered()
-    return modes, status
-
-
-def _may_undulate(tree: Tree) -> bool:
-    return bool(tree.labels("call")) or tree.kind == "+" or any(map(_may_undulate, tree.children))
+    if frame.chart.nonlinear or surface.prior.may_undulate:
+        # Look out from every mode, until no more come into view.
+        growing = np.ones(count, bool)
+        for _ in range(_SCANS):
+            before = np.bincount(modes.owner, minlength=count)
+            climb_from(*_peaks_on_axes(surface, modes.select(growing[modes.owner])))
+            modes, status = gathered()
+            if not (growing := np.bincount(modes.owner, minlength=count) > before).any():
+                break
+        status[growing] = Status.FAILED
+    return modes.select(status[modes.owner] == Status.OK), status
 
 
 def _most_promising(surface: Surface, points: Array, problems: Integers) -> tuple[Array, Integers]:
@@ -159,6 +161,12 @@ def _sifted(
     endless = np.isfinite(height) & (
         level | (~regular & (gone | (climb.converged > 0) & (not surface.prior.normalized)))
     )
+    if size == 1 and len(flat := np.flatnonzero((endless | (widths > 8 * units)[:, 0]) & np.isfinite(height))):
+        # A plateau has next to no curvature, and yet it ends.
+        reach = np.where(regular[flat, None], widths[flat] / 4, 2.0**12 * units[flat])
+        sides = _along_axes(surface, owner[flat], centre[flat], reach, np.array([-1.0, 1.0]))[1][0]
+        flat = flat[(sides < height[flat] - _NEGLIGIBLE).all(axis=0) & ~gone[flat]]
+        regular[flat] = endless[flat] = False
     axes = np.linalg.cholesky(
         np.where(
             (regular & ~endless)[:, None, None],
@@ -203,4 +211,5 @@ def _sifted(
         floor[whose] = np.maximum(floor[whose], modes.log_mass[chosen] - _NEGLIGIBLE)
         apart = (modes.whitened(lead[modes.owner], modes.centre) ** 2).sum(axis=1) > 1
         left &= apart & (modes.log_mass > floor[modes.owner])
-    return modes.select(kept), status
+    status[modes.owner[left]] = Status.FAILED
+    return modes.select(kept & (status[modes.owner] == Status.OK)), status

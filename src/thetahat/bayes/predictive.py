@@ -127,7 +127,8 @@ class Mixture(Curve):
         low, high = np.full((2, self.count), np.nan)
         for inputs, owner, _ in self._rule:
             _, least, greatest = self._outline(np.float64(0.5), *inputs)
-            np.fmin.at(low, owner, least), np.fmax.at(high, owner, greatest)
+            np.fmin.at(low, owner, least)
+            np.fmax.at(high, owner, greatest)
         return np.array([low, high])
 
     def quantile(self, probability: Array) -> Array:
@@ -182,7 +183,7 @@ class Mixture(Curve):
             return super().mode()
         low, high = self._levels(0.001, 0.999)
         while True:
-            x = np.round(np.linspace(low, high, 65))
+            x: Lane = np.round(np.linspace(low, high, 65))
             best = np.nan_to_num(self.evaluate(x)[1]).argmax(axis=0)
             if not (high - low > 64).any():
                 return x[best, np.arange(self.count)]  # type: ignore[no-any-return]

@@ -55,7 +55,8 @@ class Prior:
             self._add(None, given)
         else:
             raise ModelError(
-                f"prior= needs an entry for each of {', '.join(names)}: {_HOW}. Or give one joint density as text."
+                f"prior= needs an entry for each of {', '.join(names)}: {_HOW}. "
+                "Or give one joint density as text."
             )
         self.domain = dict(model.bounds)
         for name, (low, high) in self._supports().items():
@@ -77,7 +78,7 @@ class Prior:
         elif word == "jeffreys":
             if name and len(names) > 1:
                 raise ModelError(
-                    f'Jeffreys\' prior is joint. Give prior="jeffreys", or for {name} alone a density as text.'
+                    f'Jeffreys\' prior is joint. Give prior="jeffreys", or a density in {name} as text.'
                 )
             self.jeffreys, self.words[subject] = True, "Jeffreys' prior"
         elif word is not None and "=" not in word:
@@ -134,7 +135,8 @@ class Prior:
     def shares(self) -> dict[str, float]:
         """How much of each distribution lies within its parameter's range."""
         found = {}
-        for name, distribution in (self.own | self.foreign).items():
+        distributions: dict[str, Any] = self.own | self.foreign
+        for name, distribution in distributions.items():
             low, high = self.range(name)
             if low > -np.inf or high < np.inf:
                 above = getattr(distribution, "sf", None) or distribution.ccdf
@@ -154,6 +156,21 @@ class Prior:
         return found
 
     @property
+    def may_undulate(self) -> bool:
+        unguided = any(not distribution.guided for distribution in self.own.values())
+        return bool(self.foreign) or unguided or any(map(_may_undulate, self.texts.values()))
+
+    def landmarks(self) -> list[tuple[str, float]]:
+        """Where a density given as text may have a spike too narrow to be seen: at 0 and at its own numbers."""
+        found = set()
+        for tree in filter(_may_undulate, self.texts.values()):
+            numbers = {sign * float(label) for label in [0, *tree.labels("number")] for sign in (-1, 1)}
+            for name in set(tree.labels("name")) & set(self.model.parameters):
+                low, high = self.range(name)
+                found |= {(name, number) for number in numbers if low < number < high}
+        return sorted(found)
+
+    @property
     def key(self) -> Any:
         """What the symbolic part depends on."""
         return tuple((name, d.structure) for name, d in self.own.items()), tuple(self.texts.items())
@@ -163,9 +180,10 @@ class Prior:
         return [value for distribution in self.own.values() for value in distribution.fixed.values()]
 
     def expression(self, chart: Chart) -> tuple[Expr, list[Expr]]:
-        """The log-density of the parameters, less scipy's and Jeffreys' factors; and the symbols of `numbers`."""
+        """The parameters' log-density but for scipy's and Jeffreys' factors; the symbols of `numbers`."""
         values = dict(zip(chart.names, chart.parameters, strict=True))
-        terms, inputs = [], []
+        terms: list[Expr] = []
+        inputs: list[Expr] = []
         for name, distribution in self.own.items():
             structure = distribution.structure
             symbols = {key: symbol(f"prior {name} {key}") for key in distribution.fixed}
@@ -179,9 +197,17 @@ class Prior:
             terms.append(log_of_product(as_expr(build(tree, chart.structure.symbols | values)), set(), True))
         return sympy.Add(*terms), inputs
 
+    def text_density(self, chart: Chart) -> Expr:
+        names = chart.structure.symbols | dict(zip(chart.names, chart.parameters, strict=True))
+        return sympy.Mul(*(as_expr(build(tree, names)) for tree in self.texts.values()))
+
     def foreign_density(self, values: Sequence[Lane]) -> Lane:
         named = dict(zip(self.model.parameters, values, strict=False))
         return sum(distribution.logpdf(named[name]) for name, distribution in self.foreign.items())
+
+
+def _may_undulate(tree: Tree) -> bool:
+    return bool(tree.labels("call")) or tree.kind == "+" or any(map(_may_undulate, tree.children))
 
 
 def _scipy_text(frozen: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..estimation.quantities import Target
-from ..numerics.lanes import Array, Integers
+from ..numerics.lanes import Array, Integers, Lane
 from .curves import Curve
 from .engine import NumericalEngine
 from .grid import Grid, stretched
@@ -40,11 +40,12 @@ class Quadrature(NumericalEngine):
         self.error = np.where(self.status == Status.OK, error, np.nan)
         self.log_integral = np.log(self.totals(self.grids)) + self.refiner.offset
 
-    def gather(self, grids: list[Grid], of: Callable[[Grid], Array]) -> Array:
+    def gather(self, grids: list[Grid], of: Callable[[Grid], Array]) -> Lane:
         """The sum over each problem's modes."""
-        return sum(
-            (np.bincount(g.owner, of(g), self.surface.count) for g in grids), np.zeros(self.surface.count)
-        )
+        total = np.zeros(self.surface.count)
+        for grid in grids:
+            np.add.at(total, grid.owner, of(grid))
+        return total
 
     def totals(self, grids: list[Grid]) -> Array:
         total = self.gather(grids, lambda grid: grid.total)
@@ -53,7 +54,7 @@ class Quadrature(NumericalEngine):
     def refined(
         self, grids: list[Grid], errors: Callable[[Grid], Array], slack: float = 1
     ) -> tuple[list[Grid], Array]:
-        """Grids on which some result's error, as a share of the whole mass, is small enough; and that error."""
+        """Grids on which a result's error, as a share of the mass, is small enough; and that error."""
         total, waiting, done, error = self.totals(grids), list(grids), [], np.zeros(self.surface.count)
         while waiting:
             grid = waiting.pop()

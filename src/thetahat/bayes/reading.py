@@ -55,8 +55,8 @@ class Reading:
 
     def undefined(self) -> ModelError:
         return ModelError(
-            f"{quoted(self.target.text)} is not defined over all of the posterior. A probability must be between "
-            "0 and 1, and a logarithm or a moment must exist; a prior with narrower support can ensure that."
+            f"{quoted(self.target.text)} is not defined over all of the posterior. A probability must be "
+            "between 0 and 1, and a logarithm or a moment must exist; a narrower prior can ensure that."
         )
 
     def _far(self, expression: Expr = None) -> Array:
@@ -64,21 +64,22 @@ class Reading:
         (values,) = self.target.evaluator(self._surface.frame, None, expression)(horizon.u, horizon.index)
         return np.broadcast_to(values, horizon.index.shape).reshape(horizon.log_mass.shape)
 
-    def ends(self, least: Array, greatest: Array) -> Array:
+    def ends(self, least: Array, greatest: Array, typical: Lane = 0.0) -> Array:
         """The ends of its support, ``(2, problems)``, given its range over the bulk of the posterior."""
         frame, name, count = self._surface.frame, self.target.quantity.parameter, self._surface.count
         if name is not None:
             return np.sort(stack(frame.ends[frame.chart.names.index(name)], count), axis=0)
         horizon, ends = self._horizon(), np.array([least, greatest])
-        values = np.where(horizon.log_mass > -np.inf, self._far(), np.nan)
+        values = self._far()
+        values = np.where((horizon.log_mass > -np.inf) | (horizon.overflowing & np.isinf(values)), values, np.nan)
         ends[0, horizon.owner] = np.fmin(least[horizon.owner], np.fmin.reduce(values))
         ends[1, horizon.owner] = np.fmax(greatest[horizon.owner], np.fmax.reduce(values))
         runaway = np.abs(ends - [least, greatest]) > 100 * (greatest - least)
-        vanishing = np.abs(ends) < 1e-9 * np.abs(ends[::-1]).clip(max=np.abs([greatest, least]))
+        vanishing = np.abs(ends) < 1e-9 * np.abs(typical)
         return np.where(runaway | np.isinf(ends), [[-np.inf], [np.inf]], np.where(vanishing, 0.0, ends))
 
     def divergence(self, order: int) -> Lane:
-        """For each problem, whether the moment of this order diverges downward, and upward: ``(2, problems)``."""
+        """Whether the moment of this order diverges downward, and upward: ``(2, problems)``."""
         found, sides = np.zeros((2, self._surface.count), bool), [0, 1]
         if self.target.quantity.parameter is not None:
             sides = np.flatnonzero(np.isinf(self.ends(*np.empty((2, 0)))).any(axis=1)).tolist()

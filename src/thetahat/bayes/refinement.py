@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class _Job(NamedTuple):
 class Refiner:
     def __init__(self, surface: Surface, modes: Modes, tolerance: float, insist: bool) -> None:
         self._insist = insist
+        self.finer = lru_cache(8)(self._finer)
         self._surface, self.modes, self.tolerance = surface, modes, tolerance
         heaviest = modes.heaviest()
         self.offset = np.full(surface.count, np.nan)
@@ -85,7 +87,7 @@ class Refiner:
         dear = not self._insist and grid.log_mass[0].size * self._surface.cost > _CHEAP_WORK
         return max(self.tolerance, _FIVE_DIGITS * dear)
 
-    def finer(self, grid: Grid) -> list[Grid] | None:
+    def _finer(self, grid: Grid) -> list[Grid] | None:
         """The next grids over the same ranges, or None if they would cost too much."""
         jobs, grids = [_after(grid, grid.level + 1, grid)], []
         while jobs:
@@ -93,7 +95,7 @@ class Refiner:
             if (halves := self._divided(job)) is not None:
                 jobs += halves
             elif self._affordable(job):
-                grids.append(self._evaluated(job))
+                grids.append(self._evaluated(job, grid.whole))
             else:
                 return None
         return grids
@@ -122,23 +124,23 @@ class Refiner:
         cheap = nodes * self._surface.cost <= _MOST_WORK or job.level <= 4
         return bool(nodes <= _MOST_NODES and counts.max() <= _MOST_ALONG_AN_AXIS and cheap)
 
-    def _evaluated(self, job: _Job) -> Grid:
+    def _evaluated(self, job: _Job, whole: bool) -> Grid:
         modes, counts = self.modes.select(job.mode), self._counts(job).max(axis=0)
         step = (job.high - job.low) / (counts - 1)
         blank = np.broadcast_to(0.0, (len(job.mode), *counts))
         grid = Grid(
             job.mode, modes.owner, modes.centre, modes.axes, job.low, step, blank, job.level, job.previous
         )
-        where = _worth_evaluating(grid, self.tolerance)
+        where = None if whole else _worth_evaluating(grid, self.tolerance)
         log_mass = self._log_mass(grid, where)
         while where is not None and (more := _frontier(log_mass, where, self.tolerance)).any():
             log_mass, where = np.maximum(log_mass, self._log_mass(grid, more)), where | more
         previous = job.previous and replace(
             job.previous, coarser=job.previous.coarser and replace(job.previous.coarser, coarser=None)
         )
-        return replace(grid, log_mass=log_mass, coarser=previous)
+        return replace(grid, log_mass=log_mass, coarser=previous, whole=whole)
 
-    def _log_mass(self, grid: Grid, where: Lane) -> Array:
+    def _log_mass(self, grid: Grid, where: Lane) -> Lane:
         stretch = sum(grid.spread(np.log(np.cosh(grid.nodes(j) / BEND)), j) for j in range(len(grid.shape)))
         share = self._share(grid.mode, grid.points, grid.spread)
         return np.fmax(
@@ -182,11 +184,12 @@ class Refiner:
         return self._surface.on_bound(grid.points(), grid.spread(grid.owner))
 
     def _advance(self, job: _Job, tilt: Field | None, finished: list[Grid], status: Integers) -> list[_Job]:
-        grid = self._evaluated(job)
+        grid = self._evaluated(job, whole=tilt is not None)
         weights = grid.mass
         if tilt is not None:
             logs = np.fmax(grid.log_mass + grid.at_nodes(tilt), grid.log_mass)
-            weights = np.exp(logs - grid.spread(logs.reshape(len(logs), -1).max(axis=1)))
+            tilted = np.exp(logs - grid.spread(logs.reshape(len(logs), -1).max(axis=1)))
+            weights = tilted + weights / grid.spread(weights.reshape(len(logs), -1).max(axis=1))
         low, high, open_ended = job.low.copy(), job.high.copy(), np.zeros(len(job.mode), bool)
         for axis, margin in enumerate(margins(weights)):
             share, nodes = margin / margin.sum(axis=1, keepdims=True), grid.nodes(axis)
@@ -249,9 +252,9 @@ def own_error(grid: Grid) -> Array:
 def _worth_evaluating(grid: Grid, tolerance: float) -> Lane:
     """In three or more dimensions most of a box is empty, as the grid before shows. None means all."""
     before = grid.coarser
-    if before is None or len(grid.shape) < 3 or len(grid.mode) > 1:
+    if before is None or len(grid.shape) < 3 or len(grid.mode) > 1 or grid.log_mass.size < 5000:
         return None
-    heavy = (before.log_mass > before.log_mass.max() + np.log(tolerance / 100))[0]
+    heavy = (before.log_mass > before.log_mass.max() + np.log(tolerance / 30))[0]
     for axis, count in enumerate(before.shape):
         places = (grid.nodes(axis)[0] - before.first[0, axis]) / before.step[0, axis]
         left, right = (np.clip(f(places), 0, count - 1).astype(np.intp) for f in (np.floor, np.ceil))
@@ -261,7 +264,7 @@ def _worth_evaluating(grid: Grid, tolerance: float) -> Lane:
 
 def _frontier(log_mass: Array, where: Lane, tolerance: float) -> Lane:
     """The nodes that were passed over although mass lies near them, as along a thin ridge."""
-    near = log_mass > log_mass.max() + np.log(tolerance / 4)
+    near = log_mass > log_mass.max() + np.log(tolerance)
     for rounds in range(2):
         for axis in range(1, where.ndim):
             view = np.moveaxis(near, axis, 0)

@@ -61,7 +61,7 @@ def failure(status: int, method: str) -> Error:
         )
     if method == "laplace":
         return ConvergenceError(
-            "The posterior has no smooth mode inside its range, and so no normal approximation. Leave method= out."
+            "The posterior has no smooth inner mode, and so no normal approximation. Leave method= out."
         )
     check = (
         "The importance weights fail their Pareto check, or are too uneven"
@@ -69,8 +69,8 @@ def failure(status: int, method: str) -> Error:
         else "The quadrature could not meet its error estimate"
     )
     return ConvergenceError(
-        f"{check}: the posterior is too irregular or too spread out, or no parameters make these data possible. "
-        "Give narrower priors, bound a shape, or fix a parameter."
+        f"{check}: the posterior is too irregular or too spread out, or no parameters make these data "
+        "possible. Give narrower priors, bound a shape, or fix a parameter."
     )
 
 

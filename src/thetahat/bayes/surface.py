@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from ..errors import ModelError
 from ..likelihood.chart import Chart
 from ..likelihood.frame import Frame
 from ..likelihood.objective import Objective
@@ -36,7 +37,10 @@ def _derive(chart: Chart, prior: Prior, jacobian: bool, derivatives: bool) -> An
 
 
 class Surface:
-    """Points are lists of lanes: ``w`` on the free axes, ``u`` in the chart. With no objective it is the prior."""
+    """Points are lists of lanes: ``w`` on the free axes, ``u`` in the chart.
+
+    With no objective it is the prior alone.
+    """
 
     def __init__(self, frame: Frame, prior: Prior, objective: Objective | None) -> None:
         self.frame, self.prior, self.objective = frame, prior, objective
@@ -65,6 +69,19 @@ class Surface:
         return chart.keep(
             ("prior", prior.key, jacobian, derivatives), lambda: _derive(chart, prior, jacobian, derivatives)
         )
+
+    def check_sign(self, u: Sequence[Lane], index: Index) -> None:
+        """Refuses a density given as text that is negative at any of these points."""
+        chart, prior = self.frame.chart, self.prior
+        density = chart.keep(
+            ("sign", prior.key),
+            lambda: compile_values([prior.text_density(chart)], [*chart.variables, *chart.constants]),
+        )
+        if np.any(density(*u, *take(self.frame.constants, index))[0] < -1e-12):
+            raise ModelError(
+                "The prior's density is negative for some values of the parameters. "
+                "Correct it, or give the model bounds within which it is positive."
+            )
 
     def stretch(self, w: Sequence[Lane], index: Index) -> tuple[list[Lane], list[Lane], list[Lane]]:
         """The chart's coordinates, their slopes in w, and the slopes of those slopes' logarithms."""

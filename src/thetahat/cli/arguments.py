@@ -63,7 +63,7 @@ def _posterior_flags(add: Any) -> None:
         "--prior",
         **_WORDS,
         metavar="[NAME=]PRIOR",
-        help="a distribution, a density or flat for one parameter, and repeatable; or a joint density, flat or jeffreys",
+        help="a distribution, a density or flat for each NAME; or one joint density, flat or jeffreys",
     )
     methods = ["conjugate", "quadrature", "importance", "laplace"]
     add("--method", choices=methods, help="how it is found (default: the first that applies)")

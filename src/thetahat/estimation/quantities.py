@@ -73,7 +73,7 @@ class Target:
     def evaluator(
         self, frame: Frame, rewrite: Callable[[Expr], Expr] | None = None, expression: Expr = None
     ) -> Function:
-        """The value alone, of the quantity or of a part of it, perhaps rewritten once it is in the coordinates."""
+        """The value alone, of the quantity or a part of it, perhaps rewritten once in the coordinates."""
         chart, expression = frame.chart, self.quantity.expression if expression is None else expression
 
         def derive() -> Any:
