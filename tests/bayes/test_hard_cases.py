@@ -26,7 +26,9 @@ def test_ends_of_a_quantity(normal):
     assert normal.marginal("exp(mean**2)").quantile([0, 1]) == pytest.approx([1, np.inf])
     even = th.posterior("Binomial(trials=20)", [9], prior="flat")
     assert even.marginal("p*(1-p)").quantile(1) == pytest.approx(0.25, rel=1e-12)
-    assert th.posterior("Binomial(trials=10)", [0], prior="jeffreys").marginal("log(p)").quantile(0) == -np.inf
+    assert (
+        th.posterior("Binomial(trials=10)", [0], prior="jeffreys").marginal("log(p)").quantile(0) == -np.inf
+    )
 
 
 def test_moment_that_the_far_tail_decides(normal):
@@ -69,3 +71,14 @@ def test_plateau(half):
 def test_negative_prior_is_refused():
     with pytest.raises(th.ModelError, match="negative"):
         th.posterior("Normal(sd=1)", [0.3], prior="mean")
+
+
+def test_a_predictive_reaches_as_far_as_its_support_moves():
+    new = th.posterior("Uniform(low=0)", [1, 3.0], prior="1/high").predictive()
+    assert list(new.quantile([0, 1])) == [0, np.inf]
+
+
+def test_a_slope_whose_variance_lies_in_the_funnel():
+    z, y = np.arange(5.0), [0.3, 1.9, 1.4, 3.6, 3.9]
+    found = th.posterior(th.Normal(mean="a + b*z", covariates=["z"]), y, data={"z": z}, prior="1/sd")
+    assert found.marginal("b").sd() == pytest.approx(3**0.5 * stats.linregress(z, y).stderr, rel=1e-4)

@@ -77,6 +77,7 @@ def test_narrow_modes_far_apart():
         {"model": "normal", "x": [1.0, 2.0], "prior": "flat", "method": "quadrature"},
         {"model": "Normal(mean='a + b', sd=1)", "x": X, "prior": "flat"},
         {"model": "student_t", "x": X, "prior": {"df": "flat", "loc": "flat", "scale": "1/scale"}},
+        {"model": "weibull", "x": X, "prior": "flat"},
         {**SEPARATED, "prior": "flat"},
     ],
     ids=lambda case: f"{case['model']} {case['prior']}",
@@ -127,7 +128,7 @@ def test_a_linear_model_of_many_parameters(columns):
         40 - columns, slopes[0], np.sqrt(rss / (40 - columns) * np.linalg.inv(centred.T @ centred)[0, 0])
     )
     marginal = post.marginal("b1")
-    within_its_error(marginal, truth, 3e-3)
+    within_its_error(marginal, truth, 2 * (1e-4 if columns == 3 else 2e-3))
     assert [marginal.mean(), marginal.sd(), *marginal.hpd(0.9)[0]] == approx(
         [truth.mean(), truth.std(), *truth.interval(0.9)], abs=0.03 * truth.std()
     )

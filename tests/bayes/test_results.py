@@ -65,11 +65,12 @@ def test_draws_follow_the_marginals():
 
 
 def test_laplace_under_a_flat_prior_is_the_fit():
-    post, fit = th.posterior("weibull", X, prior="flat", method="laplace"), th.fit("weibull", X)
+    post, fit = th.posterior("gumbel", X, prior="flat", method="laplace"), th.fit("gumbel", X)
     assert tuple(post.marginal("quantile(0.1)").params.values()) == approx(
         fit.estimate("quantile(0.1)"), rel=1e-5
     )
-    assert 0.01 < post.error < 0.1
+    exact, x = th.posterior("gumbel", X, prior="flat").marginal("scale"), np.linspace(1, 5, 200)
+    assert post.error == approx(np.abs(post.marginal("scale").cdf(x) - exact.cdf(x)).max(), rel=0.1)
     with pytest.raises(th.ConvergenceError, match="normal approximation"):
         th.posterior("poisson", [0, 0], prior="flat", method="laplace")
 

@@ -128,7 +128,10 @@ def _one_parameter(surface: Surface, middle: Array, width: Array) -> Match | Non
             continue
         named, proper = found[:2]
         whole = {_gamma: (0, np.inf), _beta: (0, 1), _normal: (-np.inf, np.inf)}[kind]
-        if (low, high) != whole and not proper.all():
+        # A likelihood that does not factorise may only be level where it was tried.
+        if not proper.all() and (
+            (low, high) != whole or not (surface.objective and surface.objective.reduced)
+        ):
             return None
         log_integral = surface.in_chart([frame.coordinate(0, there)], None, jacobian=False) - named.logpdf(
             there
@@ -194,6 +197,8 @@ def _normal_gamma(surface: Surface, start: Array, widths: Array) -> Match | None
 def match(surface: Surface, starter: Starter) -> Match | None:
     frame, size = surface.frame, surface.size
     if frame.edges or size > 2 or (size == 2 and not (surface.objective and surface.objective.reduced)):
+        return None
+    if surface.prior.mixed:  # A narrow part of it could lie between the points that are tried.
         return None
     start = stack(frame.chart.natural(*starter.point, *frame.constants)[:size], surface.count)
     widths = stack(units_of(starter), surface.count)

@@ -68,7 +68,7 @@ class Grid:
 
     def nodes(self, axis: int) -> Array:
         """Before stretching, ``(m, count)``."""
-        return self.first[:, axis, None] + self.step[:, axis, None] * np.arange(self.shape[axis])  # type: ignore[no-any-return]
+        return self.first[:, axis, None] + self.step[:, axis, None] * np.arange(self.shape[axis])
 
     def spread(self, values: Lane, axis: int | None = None) -> Lane:
         """Values ``(m,)``, or ``(m, count)`` along an axis, shaped to broadcast over the nodes."""
@@ -87,7 +87,7 @@ class Grid:
     def at_nodes(self, field: Field, where: Lane = None) -> Array:
         """A function at the nodes, or at some of them with NaN for the rest."""
         shape = self.log_mass.shape
-        arrays = [np.broadcast_to(a, shape) for a in (*self.points(), self.spread(self.owner))]
+        arrays: list[Lane] = [np.broadcast_to(a, shape) for a in (*self.points(), self.spread(self.owner))]
         *w, index = (a.ravel() if where is None else a[where] for a in arrays)
         if where is None:
             return np.broadcast_to(field(w, index), index.shape).reshape(shape)

@@ -99,7 +99,7 @@ class GridCurve(Curve):
         found = invert(self, probability, np.clip(guess, low, high), low, high, self._engine.tolerance**0.5)
         found = np.where(np.abs(found) > 0.99e300, found * np.inf, found)
         if ((probability == 0) | (probability == 1)).any():
-            low, high = self._reading.ends(*self._range, self._middle[0]) + 0 * self._settled[1]
+            low, high = self._reading.ends(self._range[0], self._range[1], self._middle[0]) + 0 * self._settled[1]
             found = np.where(probability == 0, low, np.where(probability == 1, high, found))
         return found
 
@@ -114,11 +114,13 @@ class GridCurve(Curve):
             terms = grid.mass * gap**order
             if not np.isfinite(terms).all():
                 terms = np.where(np.isfinite(terms), terms, 0.0)
-                # Rounding can make the quantity infinite. That is harmless if the terms have died away by then.
+                # Rounding can make the quantity infinite, which is harmless if the terms have died away.
                 reach = np.where(np.isfinite(gap**order) & (grid.mass > 0), np.abs(gap), 0.0)
                 last = np.abs(terms) * (reach > grid.spread(_each(reach, np.max)) / 1.01)
                 rounded = _each(np.isinf(gap**order) & (grid.mass > 0), np.any)
-                terms = terms * grid.spread(np.where(rounded & (_each(last, np.max) > 1e-6 * grid.total), np.nan, 1))
+                terms = terms * grid.spread(
+                    np.where(rounded & (_each(last, np.max) > 1e-6 * grid.total), np.nan, 1)
+                )
             sizes = np.abs(terms) if order % 2 else terms
             rim = on_faces(sizes)
             if len(grid.shape) > 2 and not grid.whole:
@@ -134,7 +136,7 @@ class GridCurve(Curve):
 
         def spills(grid: Grid) -> Lane:
             _, sizes, faces = sums(grid)
-            return ~(faces <= 30 * engine.tolerance * (grid.total + sizes))  # type: ignore[no-any-return]
+            return ~(faces <= 30 * engine.tolerance * (grid.total + sizes))
 
         def errors(grid: Grid) -> Lane:
             found = [(total(rule) / rule.total)[None] for rule in grid.chain()]
@@ -148,7 +150,8 @@ class GridCurve(Curve):
         )
         grids = wider + [g.select(~c) for g, c in zip(grids, cut, strict=True) if not c.all()]
         grids, error = engine.refined(grids, errors, 5 * order**2)
-        found = (error < WORST) & (status == Status.OK)
+        lost = engine.gather(grids, lambda grid: sums(grid)[2] / (grid.total + sums(grid)[1]))
+        found = (error < WORST) & (lost < WORST) & (status == Status.OK)
         return np.where(found, engine.gather(grids, total) / engine.totals(grids), np.nan)
 
     @cached_property
@@ -272,8 +275,7 @@ def _summed(
     found: Lane = np.zeros((2, *x.shape))
     for grid, along in lines:
         if (wanted := ~np.isnan(limits := x[:, grid.owner]).all(axis=1)).any():
-            np.add.at(
-                found, (slice(None), np.flatnonzero(wanted)[:, None], grid.owner), along.cut(limits[wanted])
-            )
+            cells: Lane = slice(None), np.flatnonzero(wanted)[:, None], grid.owner
+            np.add.at(found, cells, along.cut(limits[wanted]))
     cdf, density = found / np.where(np.isnan(x), np.nan, total)
     return np.minimum(np.maximum(cdf, 0), 1), np.maximum(density, 0)

@@ -4,7 +4,7 @@ Points lie on the plane of each pair of axes, at distances that grow fourfold. T
 integral is finite only if the shells' shares of it die away.
 """
 
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 
 import numpy as np
@@ -16,6 +16,7 @@ from .surface import Surface
 
 _SHELLS = 10
 _FIRST = 2.0
+_DEPTHS = (20.0, 40.0, 60.0)
 _TRUSTED = 30.0
 """Under truncation the likelihood is a difference of huge terms beyond this distance in a logarithm."""
 
@@ -90,7 +91,26 @@ class Horizon:
             further = weighted(values + np.log(stretch), u, index)
             overflow = (values == -np.inf) & (pushed * self._logarithms).any(axis=1)
             rising[which] = ~((further < further[0] - 5) & ~overflow).any(axis=0)
+        if self._funnel is not None:
+            u, index, values = self._funnel
+            near, middle, far = weighted(values, u, index).reshape(len(_DEPTHS), -1, len(each))
+            rising |= ((near > -np.inf) & (middle > near - 0.01) & (far > middle - 0.01)).any(axis=0)
         return rising | (shells == np.inf).any(axis=0)
+
+    @cached_property
+    def _funnel(self) -> tuple[list[Lane], Integers, Array] | None:
+        """Points where a scale is huge and the locations have spread in proportion, with their log-masses."""
+        scales, spreading = np.eye(self._surface.size)[self._logarithms], ~self._logarithms
+        if self._truncated or not (len(scales) and spreading.any()):
+            return None
+        moves = [
+            depth * scale + sign * np.exp(depth) * spreading * self._widths
+            for depth in _DEPTHS
+            for scale in scales
+            for sign in (-1, 1)
+        ]
+        u, index, values = self._at(np.array(moves), np.arange(len(self.owner)))
+        return u, index, values + spreading.sum() * np.repeat(_DEPTHS, 2 * len(scales))[:, None]
 
     def out_of_reach(self) -> Lane:
         """Whether mass that matters lies where parameters underflow or overflow."""

@@ -239,7 +239,8 @@ class CloudCurve(Curve):
             lambda i, values, cumulative, _: np.interp(probability[:, i], cumulative, values),
         )
         if ((probability == 0) | (probability == 1)).any():
-            low, high = self._reading.ends(*self._each((2,), lambda _, values, *__: values[[0, -1]]))
+            outline = self._each((3,), lambda _, values, *__: values[[0, -1, len(values) // 2]])
+            low, high = self._reading.ends(*outline)
             found = (
                 np.where(probability == 0, low, np.where(probability == 1, high, found))
                 + 0 * self._engine.log_integral

@@ -78,7 +78,7 @@ class Laplace(Engine):
         noise = rng.standard_normal((self.surface.count, self.surface.size, size))
         return self._mode[:, :, None] + (self._jacobian @ np.linalg.cholesky(self._inner) @ noise).transpose(
             1, 0, 2
-        )  # type: ignore[no-any-return]
+        )
 
 
 class _Approximation(NamedCurve):

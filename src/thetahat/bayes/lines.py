@@ -39,7 +39,7 @@ class Lines:
         self.turns = self._move_to_turns()
         """The mode and the value wherever the quantity turns back along a line."""
 
-    def _at(self, line: Integers, place: Array) -> tuple[Lane, Lane]:
+    def _at(self, line: Integers, place: Lane) -> tuple[Lane, Lane]:
         """The quantity and its slope along some lines, at places counted in nodes."""
         grid, mode = self._grid, self._mode[line]
         step = grid.step[mode, self._axis]

@@ -161,7 +161,9 @@ def _sifted(
     endless = np.isfinite(height) & (
         level | (~regular & (gone | (climb.converged > 0) & (not surface.prior.normalized)))
     )
-    if size == 1 and len(flat := np.flatnonzero((endless | (widths > 8 * units)[:, 0]) & np.isfinite(height))):
+    if size == 1 and len(
+        flat := np.flatnonzero((endless | (widths > 8 * units)[:, 0]) & np.isfinite(height))
+    ):
         # A plateau has next to no curvature, and yet it ends.
         reach = np.where(regular[flat, None], widths[flat] / 4, 2.0**12 * units[flat])
         sides = _along_axes(surface, owner[flat], centre[flat], reach, np.array([-1.0, 1.0]))[1][0]

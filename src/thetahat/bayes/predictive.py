@@ -56,12 +56,13 @@ class Mixture(Curve):
             x, functions = symbol("x"), Functions(chart.structure, chart.structure.standard())
             inputs = [*chart.variables, *chart.constants, *chart.columns]
             outline = [functions.quantile(x), *functions.support]
-            return [
+            moving = [chart.compose(end).has(*chart.variables) for end in functions.support]
+            return moving, *(
                 compile_values([chart.compose(e) for e in outputs], [x, *inputs], [x])
                 for outputs in ([functions.cdf(x), functions.pdf(x)], outline)
-            ]
+            )
 
-        self._functions, self._outline = chart.keep("predictive", derive)
+        self._moving, self._functions, self._outline = chart.keep("predictive", derive)
         self._settle()
 
     def _nodes(self, finer: int) -> list[tuple[list[Lane], Any, Array]] | None:
@@ -151,7 +152,18 @@ class Mixture(Curve):
                 np.minimum(high, 1e300),
                 1e-6,
             )
-        return np.where(probability == 0, low, np.where(probability == 1, high, found))
+        for side, end in enumerate((low, high)):
+            if (probability == side).any():
+                found = np.where(probability == side, self._end(side, end), found)
+        return found
+
+    def _end(self, side: int, among_nodes: Array) -> Array:
+        """A support that moves with the parameters reaches as far as they do."""
+        frame = self._engine.surface.frame
+        if self._discrete or not self._moving[side] or not np.isfinite(among_nodes).any():
+            return among_nodes
+        target = Target(frame.model, f"quantile({side})", self._given)
+        return self._engine.curve(target).quantile(np.full((1, self.count), float(side)))[0]  # type: ignore[no-any-return]
 
     def _excess(self, probability: Array) -> Callable[[Array, Array], Array]:
         def excess(x: Array, cells: Array) -> Array:
@@ -159,7 +171,7 @@ class Mixture(Curve):
             full[where] = x
             return (self.evaluate(full.reshape(probability.shape))[0] - probability * (1 - 1e-12)).ravel()[
                 where
-            ]  # type: ignore[no-any-return]
+            ]
 
         return excess
 

@@ -160,15 +160,24 @@ class Prior:
         unguided = any(not distribution.guided for distribution in self.own.values())
         return bool(self.foreign) or unguided or any(map(_may_undulate, self.texts.values()))
 
+    @property
+    def mixed(self) -> bool:
+        return any(map(_is_mixture, self.texts.values())) or any(
+            hasattr(d, "components") for d in self.foreign.values()
+        )
+
     def landmarks(self) -> list[tuple[str, float]]:
-        """Where a density given as text may have a spike too narrow to be seen: at 0 and at its own numbers."""
-        found = set()
-        for tree in filter(_may_undulate, self.texts.values()):
-            numbers = {sign * float(label) for label in [0, *tree.labels("number")] for sign in (-1, 1)}
-            for name in set(tree.labels("name")) & set(self.model.parameters):
-                low, high = self.range(name)
-                found |= {(name, number) for number in numbers if low < number < high}
-        return sorted(found)
+        """Where a mixture may have a spike too narrow to be seen: in a text, at 0 or one of its numbers."""
+        found = {
+            (name, float(part.median()))
+            for name, distribution in self.foreign.items()
+            for part in getattr(distribution, "components", ())
+        }
+        for tree in filter(_is_mixture, self.texts.values()):
+            numbers = {sign * float(label) for label in ["0", *tree.labels("number")] for sign in (-1, 1)}
+            names = set(tree.labels("name")) & set(self.model.parameters)
+            found |= {(name, number) for name in names for number in numbers}
+        return sorted((name, at) for name, at in found if self.range(name)[0] < at < self.range(name)[1])
 
     @property
     def key(self) -> Any:
@@ -208,6 +217,10 @@ class Prior:
 
 def _may_undulate(tree: Tree) -> bool:
     return bool(tree.labels("call")) or tree.kind == "+" or any(map(_may_undulate, tree.children))
+
+
+def _is_mixture(tree: Tree) -> bool:
+    return (tree.kind == "+" and bool(tree.labels("call"))) or any(map(_is_mixture, tree.children))
 
 
 def _scipy_text(frozen: Any) -> str:

@@ -71,7 +71,7 @@ class Reading:
             return np.sort(stack(frame.ends[frame.chart.names.index(name)], count), axis=0)
         horizon, ends = self._horizon(), np.array([least, greatest])
         values = self._far()
-        values = np.where((horizon.log_mass > -np.inf) | (horizon.overflowing & np.isinf(values)), values, np.nan)
+        values = np.where((horizon.log_mass > -np.inf) | horizon.overflowing, values, np.nan)
         ends[0, horizon.owner] = np.fmin(least[horizon.owner], np.fmin.reduce(values))
         ends[1, horizon.owner] = np.fmax(greatest[horizon.owner], np.fmax.reduce(values))
         runaway = np.abs(ends - [least, greatest]) > 100 * (greatest - least)
