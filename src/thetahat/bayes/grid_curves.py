@@ -99,7 +99,9 @@ class GridCurve(Curve):
         found = invert(self, probability, np.clip(guess, low, high), low, high, self._engine.tolerance**0.5)
         found = np.where(np.abs(found) > 0.99e300, found * np.inf, found)
         if ((probability == 0) | (probability == 1)).any():
-            low, high = self._reading.ends(self._range[0], self._range[1], self._middle[0]) + 0 * self._settled[1]
+            low, high = (
+                self._reading.ends(self._range[0], self._range[1], self._middle[0]) + 0 * self._settled[1]
+            )
             found = np.where(probability == 0, low, np.where(probability == 1, high, found))
         return found
 

@@ -4,7 +4,7 @@ Points lie on the plane of each pair of axes, at distances that grow fourfold. T
 integral is finite only if the shells' shares of it die away.
 """
 
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import combinations
 
 import numpy as np
@@ -46,19 +46,27 @@ class Horizon:
         self._logarithms = np.array(
             [b or t.ends[0] > -np.inf for b, t in zip(surface.bounded, transforms, strict=True)]
         )
-        self.u, self.index, values = self._at(moves, np.arange(len(self.owner)))
-        distance = np.abs(moves * self._logarithms).max(axis=2)
+        distance = reduce(np.maximum, np.abs(moves * self._logarithms).transpose(2, 0, 1))
+        self.u, self.index, values = self._at(moves, np.arange(len(self.owner)), distance)
         self._truncated = not all(rows.seen for rows in surface.frame.batch.terms)
         if self._truncated:
             values[(distance > _TRUSTED) | (np.abs(self._offsets).max(axis=1, keepdims=True) > 1e4)] = -np.inf
         self.log_mass, self.overflowing = values + volume[:, None], distance > 150
 
-    def _at(self, moves: Array, which: Integers) -> tuple[list[Lane], Integers, Array]:
+    def _at(
+        self, moves: Array, which: Integers, distance: Array | None = None
+    ) -> tuple[list[Lane], Integers, Array]:
         """Chart coordinates, problems and relative log-densities, for moves ``(k, m, p)`` from some modes."""
         w = list((self._main.centre[which] + moves).reshape(-1, self._surface.size).T)
         index = np.tile(self.owner[which], len(moves))
-        values = self._surface(w, index).reshape(moves.shape[:2]) - self._main.height[which]
-        return self._surface.stretch(w, index)[0], index, values
+        surface, values = self._surface, np.full(len(index), -np.inf)
+        wanted: Lane = slice(None)
+        if distance is not None and len(which) > 1 and surface.prior.normalized:
+            # Where a parameter overflows, and its prior has all but vanished, the data need not be read.
+            prior = Surface(surface.frame, surface.prior, None)(w, index)
+            wanted = np.flatnonzero((distance.ravel() < 700) | (prior > -100 * distance.ravel()))
+        values[wanted] = surface([lane[wanted] for lane in w], index[wanted])
+        return surface.stretch(w, index)[0], index, values.reshape(moves.shape[:2]) - self._main.height[which]
 
     def _by_shell(self, log_mass: Array) -> Array:
         return np.maximum.reduceat(log_mass, np.searchsorted(self._shells, np.arange(_SHELLS)))

@@ -261,7 +261,7 @@ class CloudCurve(Curve):
     @cached_property
     def _mean(self) -> Array:
         middle = self._levels(0.5)[0]
-        return unless_divergent(middle + self._moment(1, middle), self._reading.divergence(1)) + 0 * middle
+        return unless_divergent(middle + self._moment(1, middle), self._reading.divergence(1)) + 0 * middle  # type: ignore[no-any-return]
 
     def mean(self) -> Array:
         return self._mean

@@ -192,7 +192,7 @@ class Mixture(Curve):
 
     def mode(self) -> Array:
         if not self._discrete:
-            return super().mode()
+            return super().mode()  # type: ignore[no-any-return]
         low, high = self._levels(0.001, 0.999)
         while True:
             x: Lane = np.round(np.linspace(low, high, 65))
