@@ -49,7 +49,7 @@ class NumericalEngine(Engine):
                 surface.check_sign(horizon.u, horizon.index)
             self.status[horizon.owner[horizon.out_of_reach()]] = Status.FAILED
             if not surface.prior.normalized:
-                self.status[horizon.owner[horizon.diverges()]] = Status.IMPROPER
+                self.status[horizon.owner[horizon.diverges() | horizon.levels_off()]] = Status.IMPROPER
             self.modes = modes.select(self.status[modes.owner] == Status.OK)
 
     @cached_property

@@ -16,6 +16,7 @@ from .surface import Surface
 
 _SHELLS = 10
 _FIRST = 2.0
+_LEVELS = (18.0, 22.0, 26.0, 100.0)
 _DEPTHS = (20.0, 40.0, 60.0)
 _TRUSTED = 30.0
 """Under truncation the likelihood is a difference of huge terms beyond this distance in a logarithm."""
@@ -119,6 +120,20 @@ class Horizon:
         ]
         u, index, values = self._at(np.array(moves), np.arange(len(self.owner)))
         return u, index, values + spreading.sum() * np.repeat(_DEPTHS, 2 * len(scales))[:, None]
+
+    def levels_off(self) -> Lane:
+        """Whether the density stops falling as a parameter nears an end of its range, however low it is."""
+        ways = np.eye(self._surface.size)[self._logarithms]
+        if not len(ways):
+            return np.zeros(len(self.owner), bool)
+        # Off the mode's own axes, which may run down the neck of a funnel.
+        moves = [
+            depth * way + 0.37 * self._widths * (way == 0) for depth in _LEVELS for way in (*ways, *-ways)
+        ]
+        values = self._at(np.array(moves), np.arange(len(self.owner)))[2]
+        near, middle, far, furthest = values.reshape(len(_LEVELS), -1, len(self.owner))
+        ends = (furthest < far - 5) & (not self._truncated)
+        return ((near > -np.inf) & (middle > near - 0.01) & (far > middle - 0.01) & ~ends).any(axis=0)
 
     def out_of_reach(self) -> Lane:
         """Whether mass that matters lies where parameters underflow or overflow."""
