@@ -24,6 +24,7 @@ def test_quantities_that_turn_back(normal):
 
 def test_ends_of_a_quantity(normal):
     assert normal.marginal("exp(mean**2)").quantile([0, 1]) == pytest.approx([1, np.inf])
+    assert list(normal.marginal("1/abs(mean)").quantile([0, 1])) == [0, np.inf]
     even = th.posterior("Binomial(trials=20)", [9], prior="flat")
     assert even.marginal("p*(1-p)").quantile(1) == pytest.approx(0.25, rel=1e-12)
     assert (

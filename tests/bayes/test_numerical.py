@@ -81,6 +81,7 @@ def test_narrow_modes_far_apart():
         {"model": "negative_binomial", "x": np.arange(500) % 37, "prior": "1/(size*mean)"},
         {"model": "exponential", "x": np.linspace(0, 0.2, 60), "truncate": (0, 1), "prior": "1/rate"},
         {"model": "student_t", "x": stats.t(2).ppf(np.linspace(0.001, 0.999, 500)), "prior": "1/(df*scale)"},
+        {"model": "normal", "x": np.linspace(2, 4, 100), "truncate": (0, None), "prior": "flat"},
         {**SEPARATED, "prior": "flat"},
     ],
     ids=lambda case: f"{case['model']} {case['prior']}",

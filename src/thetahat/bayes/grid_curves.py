@@ -121,7 +121,7 @@ class GridCurve(Curve):
                 last = np.abs(terms) * (reach > grid.spread(_each(reach, np.max)) / 1.01)
                 rounded = _each(np.isinf(gap**order) & (grid.mass > 0), np.any)
                 terms = terms * grid.spread(
-                    np.where(rounded & (_each(last, np.max) > 1e-6 * grid.total), np.nan, 1)
+                    np.where(rounded & (_each(last, np.max) > 2e-5 * grid.total), np.nan, 1)
                 )
             sizes = np.abs(terms) if order % 2 else terms
             rim = on_faces(sizes)

@@ -17,7 +17,6 @@ from .surface import Surface
 _SHELLS = 10
 _FIRST = 2.0
 _LEVELS = (18.0, 22.0, 26.0, 100.0)
-_DEPTHS = (20.0, 40.0, 60.0)
 _TRUSTED = 30.0
 """Under truncation the likelihood is a difference of huge terms beyond this distance in a logarithm."""
 
@@ -102,7 +101,7 @@ class Horizon:
             rising[which] = ~((further < further[0] - 5) & ~overflow).any(axis=0)
         if self._funnel is not None:
             u, index, values = self._funnel
-            near, middle, far = weighted(values, u, index).reshape(len(_DEPTHS), -1, len(each))
+            near, middle, far = weighted(values, u, index).reshape(3, -1, len(each))
             rising |= ((near > -np.inf) & (middle > near - 0.01) & (far > middle - 0.01)).any(axis=0)
         return rising | (shells == np.inf).any(axis=0)
 
@@ -110,16 +109,20 @@ class Horizon:
     def _funnel(self) -> tuple[list[Lane], Integers, Array] | None:
         """Points where a scale is huge and the locations have spread in proportion, with their log-masses."""
         scales, spreading = np.eye(self._surface.size)[self._logarithms], ~self._logarithms
-        if self._truncated or not (len(scales) and spreading.any()):
+        if not (len(scales) and spreading.any()):
             return None
+        # A truncated normal tends to an exponential as its mean recedes with its variance.
+        depths, power = (
+            (np.array([6.0, 9.0, 12.0]), 2) if self._truncated else (np.array([20.0, 40.0, 60.0]), 1)
+        )
         moves = [
-            depth * scale + sign * np.exp(depth) * spreading * self._widths
-            for depth in _DEPTHS
+            depth * scale + sign * np.exp(power * depth) * spreading * self._widths
+            for depth in depths
             for scale in scales
             for sign in (-1, 1)
         ]
         u, index, values = self._at(np.array(moves), np.arange(len(self.owner)))
-        return u, index, values + spreading.sum() * np.repeat(_DEPTHS, 2 * len(scales))[:, None]
+        return u, index, values + power * spreading.sum() * np.repeat(depths, 2 * len(scales))[:, None]
 
     def levels_off(self) -> Lane:
         """Whether the density stops falling as a parameter nears an end of its range, however low it is."""

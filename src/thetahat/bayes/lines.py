@@ -54,15 +54,18 @@ class Lines:
         line, node = np.nonzero((rises[:, :-1] != 0) & (rises[:, :-1] != rises[:, 1:]) & heavy)
         sign, node = rises[line, node], node + 1
         place, best = node + 0.0, self._values[line, node]
+        nearly = best
         if len(line):
             way = np.sign(sign * self._at(line, place)[1])
             for step in 0.5 ** np.arange(1, 3 - 1.3 * np.log2(min(self._precision, 1e-3))):
                 value, slope = self._at(line, place + way * step)
                 better = (sign * value >= sign * best) & (sign * slope * way >= 0)
                 place, best = np.where(better, place + way * step, place), np.where(better, value, best)
+                nearly = best if step > self._precision**0.5 else nearly
             self._places = self._places.copy()
             self._places[line, node], self._values[line, node] = place, best
-        return self._mode[line], best
+        # A peak has all but stopped rising by then, and a pole has not.
+        return self._mode[line], np.where(sign * best > 30 * np.abs(nearly), sign * np.inf, best)
 
     def cut(self, limits: Array) -> Array:
         """The mass at or below limits ``(k, modes)``, and its derivative. A NaN limit is skipped."""

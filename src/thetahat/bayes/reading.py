@@ -75,7 +75,7 @@ class Reading:
         ends[0, horizon.owner] = np.fmin(least[horizon.owner], np.fmin.reduce(values))
         ends[1, horizon.owner] = np.fmax(greatest[horizon.owner], np.fmax.reduce(values))
         runaway = np.abs(ends - [least, greatest]) > 100 * (greatest - least)
-        vanishing = np.abs(ends) < 1e-9 * np.abs(typical)
+        vanishing = np.abs(ends) < np.maximum(1e-9 * np.abs(typical), 1e-4 * np.abs([least, greatest]))
         return np.where(runaway | np.isinf(ends), [[-np.inf], [np.inf]], np.where(vanishing, 0.0, ends))
 
     def divergence(self, order: int) -> Lane:
