@@ -1,5 +1,7 @@
 """Posteriors and quantities that mislead a plain grid, against closed forms."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
@@ -83,3 +85,29 @@ def test_a_slope_whose_variance_lies_in_the_funnel():
     z, y = np.arange(5.0), [0.3, 1.9, 1.4, 3.6, 3.9]
     found = th.posterior(th.Normal(mean="a + b*z", covariates=["z"]), y, data={"z": z}, prior="1/sd")
     assert found.marginal("b").sd() == pytest.approx(3**0.5 * stats.linregress(z, y).stderr, rel=1e-4)
+
+
+def test_a_mean_that_diverges_faster_than_floats_can_follow():
+    """Gamma(1 + 1/shape) outgrows any power of the shape."""
+    prior = {"scale": "1/scale", "shape": th.Gamma(shape=4, rate=2)}
+    assert th.posterior("weibull", np.arange(1, 21), prior=prior).marginal("mean()").mean() == np.inf
+
+
+def test_a_covariate_that_no_model_allows():
+    case = {"model": th.Poisson(rate="t*r", covariates=["t"]), "x": [1, 2], "data": {"t": [1, 2]}}
+    post, fit = th.posterior(**case, prior="flat"), th.fit(**case)
+    for ask in post.predictive, partial(post.marginal, "mean()"), partial(fit.estimate, "rate"):
+        with pytest.raises(th.ModelError, match="given= makes rate -"):
+            ask(given={"t": -2})
+
+
+@pytest.mark.parametrize("prior", ["jeffreys", "1/s"])
+def test_a_density_that_is_not_normalised(prior):
+    model = th.Density("exp(-x/s)", support=(0, None), bounds={"s": (0, None)})
+    with pytest.raises(th.ModelError, match="not 1"):
+        th.posterior(model, [1, 2, 3, 4.0], prior=prior)
+
+
+def test_keys_that_became_floats():
+    post = th.posterior("poisson", [1, 2], by=[1, 2], prior="flat").update([4, 5], by=[2.0, 3.0])
+    assert list(post.to_frame()["group"]) == [1, 2, 3]

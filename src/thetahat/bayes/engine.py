@@ -57,4 +57,6 @@ class NumericalEngine(Engine):
         return Horizon(self.surface, self.modes)
 
     def reading(self, target: Target) -> Reading:
+        centres = self.surface.stretch(list(self.modes.centre.T), self.modes.owner)[0]
+        target.check_given(self.surface.frame, centres, self.modes.owner)
         return Reading(self.surface, target, lambda: self._horizon)

@@ -101,7 +101,8 @@ class Grid:
 
     @cached_property
     def total(self) -> Array:
-        return self.mass.reshape(len(self.mode), -1).sum(axis=1)  # type: ignore[no-any-return]
+        total: Array = self.mass.reshape(len(self.mode), -1).sum(axis=1)
+        return total
 
 
 def on_faces(mass: Array) -> Array:

@@ -16,6 +16,7 @@ from .surface import Surface
 
 _SHELLS = 10
 _FIRST = 2.0
+_BEYOND_FLOATS = 2000.0
 _LEVELS = (18.0, 22.0, 26.0, 100.0)
 _TRUSTED = 30.0
 """Under truncation the likelihood is a difference of huge terms beyond this distance in a logarithm."""
@@ -99,6 +100,9 @@ class Horizon:
             further = weighted(values + np.log(stretch), u, index)
             overflow = (values == -np.inf) & (pushed * self._logarithms).any(axis=1)
             rising[which] = ~((further < further[0] - 5) & ~overflow).any(axis=0)
+        if log_factor is not None:
+            # A factor may overflow before the last shell, but by then it has passed every float.
+            rising |= (shells > _BEYOND_FLOATS).any(axis=0)
         if self._funnel is not None:
             u, index, values = self._funnel
             near, middle, far = weighted(values, u, index).reshape(3, -1, len(each))

@@ -76,9 +76,9 @@ class Laplace(Engine):
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         noise = rng.standard_normal((self.surface.count, self.surface.size, size))
-        return self._mode[:, :, None] + (self._jacobian @ np.linalg.cholesky(self._inner) @ noise).transpose(
-            1, 0, 2
-        )
+        draws: Array = (self._jacobian @ np.linalg.cholesky(self._inner) @ noise).transpose(1, 0, 2)
+        draws += self._mode[:, :, None]
+        return draws
 
 
 class _Approximation(NamedCurve):

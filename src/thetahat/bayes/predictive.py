@@ -47,6 +47,8 @@ def _named(engine: Conjugate, given: dict[str, Lane]) -> Model | None:
 
 
 class Mixture(Curve):
+    _error: Array
+
     def __init__(self, engine: Engine, given: dict[str, Lane]) -> None:
         self._engine, self._given, self.count = engine, given, engine.surface.count
         frame = engine.surface.frame
@@ -84,7 +86,11 @@ class Mixture(Curve):
 
     def _settle(self) -> None:
         """Refine until the cdf agrees, at some quantiles of a typical model, with that of the rule before."""
-        self._rule = self._nodes(-1) or []
+        self._rule, surface = self._nodes(-1) or [], self._engine.surface
+        if self._given:
+            target = Target(surface.frame.model, "cdf(0)", self._given)
+            for inputs, owner, _ in self._rule[:1]:
+                target.check_given(surface.frame, inputs[: surface.size], owner)
         probes = self._typical(np.repeat([[0.1], [0.5], [0.9]], self.count, axis=1))
         before, tolerance = self.evaluate(probes)[0], max(getattr(self._engine, "tolerance", 1e-8), 1e-8)
         for finer in range(12):
@@ -98,7 +104,7 @@ class Mixture(Curve):
                 break
 
     def error(self) -> Array:
-        return self._error  # type: ignore[no-any-return]
+        return self._error
 
     def _typical(self, probability: Array) -> Array:
         """Quantiles of the model at each problem's heaviest node."""

@@ -9,6 +9,7 @@ from ..data.reading import look_closely
 from ..data.sample import Sample
 from ..errors import ConvergenceError, DataError, Error, ImproperPosteriorError, ModelError
 from ..estimation.starts import Starter
+from ..estimation.verifying import verify_at, verify_near_start
 from ..likelihood.admission import admit
 from ..likelihood.batches import Batch, plan_batches, total_weight
 from ..likelihood.chart import chart_of
@@ -93,7 +94,8 @@ def _engine(task: Task, batch: Batch) -> Engine:
     frame = Frame(
         model, chart_of(model, prior.domain), without_ties(batch, model.discrete), domain=prior.domain
     )
-    surface, starter = Surface(frame, prior, Objective.of(frame)), Starter(frame)
+    objective = Objective.of(frame)
+    surface, starter = Surface(frame, prior, objective), Starter(frame)
     engine: Engine
     if task.method in (None, "conjugate") and (found := match(surface, starter)) is not None:
         engine = Conjugate(surface, found, lambda: numerical(task, surface, starter))
@@ -102,13 +104,14 @@ def _engine(task: Task, batch: Batch) -> Engine:
     else:
         engine = numerical(task, surface, starter)
         engine = Laplace(engine, starter) if task.method == "laplace" else engine
-    if not model.guided and (engine.status == Status.OK).any():
-        draws = engine.draw(np.random.default_rng(0), 4)
-        known = {
-            name: np.ravel(column[0] if name in model.covariates else column)[0]
-            for name, column in zip([*model.fixed, *model.covariates], frame.known, strict=True)
-        }
-        model.verify(known | dict(zip(model.parameters, draws, strict=True)))
+    if not model.guided:
+        answered = (engine.status == Status.OK).any()
+        # Jeffreys' rule can gather all its mass where a wrong density happens to integrate to 1.
+        if prior.jeffreys or not answered:
+            verify_near_start(frame, objective)
+        if answered:
+            for draw in engine.draw(np.random.default_rng(0), 4).transpose(2, 0, 1):
+                verify_at(frame, list(draw), np.isfinite(draw[0]))
     return engine
 
 

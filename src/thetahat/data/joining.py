@@ -52,7 +52,12 @@ def _merged(first: Groups | None, second: Groups | None) -> tuple[Groups, Any]:
     if first.keys:
         pairs = zip(first.keys.items(), second.keys.values(), strict=True)
         columns = {
-            name: Key([*old, *new] if old.dtype.kind != new.dtype.kind else np.concatenate([old, new]), name)
+            name: Key(
+                old.tolist() + new.tolist()
+                if old.dtype.kind != new.dtype.kind
+                else np.concatenate([old, new]),
+                name,
+            )
             for (name, old), new in pairs
         }
         union = by_keys(columns, np.ones(first.count + second.count, bool))

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..likelihood.batches import total_weight, weight_of
 from ..likelihood.terms import ABOVE, BELOW, BETWEEN, EXACT
-from ..numerics.lanes import Array, Lane, choose, every, finite, is_batch, stack
+from ..numerics.lanes import Array, Lane, choose, every, is_batch, stack
 from .diagnosis import explain
 from .maximum import Solution
 from .outcomes import Outcome
-from .starts import Starter
+from .verifying import verify_at, verify_near_start
 
 
 class Estimates(NamedTuple):
@@ -80,32 +80,14 @@ def summarize(solution: Solution) -> Estimates:
         for (i, side), sharp in frame.edges.items():
             edges[i] |= sharp & (sides[i] == 2 * side - 1)
     if not frame.model.guided:
-        _verify(solution, values)
+        if every(verdict.outcome > Outcome.OUT_OF_RANGE):
+            verify_near_start(frame, solution.objective)
+        else:
+            verify_at(frame, values, verdict.outcome <= Outcome.BOUNDARY)
     n = total_weight(batch.survey)
     events = n if len(batch.terms) == 1 and batch.terms[0].kind == EXACT else weight_of(batch, EXACT, BETWEEN)
     lead = verdict.value - solution.rivals[0].value if solution.rivals else np.inf
     return Estimates(verdict.outcome, verdict.value, n, events, lead, params, sides, edges, cov)
-
-
-def _verify(solution: Solution, values: list[Lane]) -> None:
-    """Check a user's density at the estimates or, if there are none, near the start: it may be why."""
-    frame, outcome = solution.frame, solution.verdict.outcome
-    model = frame.model
-    known = dict(zip([*model.fixed, *model.covariates], frame.known, strict=True))
-    known |= {name: known[name][0] for name in model.covariates}
-    trials = [(values, outcome <= Outcome.BOUNDARY)]
-    if every(outcome > Outcome.OUT_OF_RANGE):
-        start = Starter(frame).point
-        points = [solution.region.clip([u * stretch for u in start]) for stretch in (1.0, 1.3)]
-        trials = [
-            (list(frame.chart.natural(*u, *frame.constants)), finite(solution.objective(u)[0]))
-            for u in points
-        ]
-    for point, usable in trials:
-        model.verify(
-            known
-            | {name: choose(usable, v, np.nan) for name, v in zip(model.parameters, point, strict=False)}
-        )
 
 
 def reasons_in(solution: Solution) -> dict[int, str]:

@@ -37,6 +37,7 @@ class Target:
                 raise ModelError(
                     f"given= needs one finite number for {quoted(name)}. Ask once for each value."
                 )
+        self._given = given
         self._inputs = (
             *self.quantity.numbers,
             *(model.structure.symbols[n] for n in self.quantity.covariates),
@@ -92,9 +93,24 @@ class Target:
     def _bound(self, frame: Frame, compute: Any) -> Function:
         return lambda point, index: compute(*point, *take(frame.constants, index), *self._values)
 
+    def check_given(self, frame: Frame, point: Sequence[Lane], index: Index = None) -> None:
+        """Refuses covariates that put an argument of the family out of its range, at all these points."""
+        model = frame.model
+        for slot in model.structure.slots if self.quantity.covariates else ():
+            used = set(model.structure.trees[slot.name].labels("name")) & set(model.covariates)
+            if used and used <= set(self.quantity.covariates) and np.isfinite([slot.lower, slot.upper]).any():
+                values = np.ravel(Target(model, slot.name, self._given).evaluator(frame)(point, index)[0])
+                values = values[~np.isnan(values)]
+                if len(values) and ((values < slot.lower) | (values > slot.upper)).all():
+                    raise ModelError(
+                        f"given= makes {slot.name} {values[0]:.4g}, but its range is {slot.lower:g} to "
+                        f"{slot.upper:g}. Check the value of {', '.join(sorted(used))}."
+                    )
+
     def estimate(self, solution: Solution) -> tuple[Lane, Lane, Lane]:
         """The value, its standard error, and on how many ends of the support it rests if on nothing else."""
         frame, verdict, quantity = solution.frame, solution.verdict, self.quantity
+        self.check_given(frame, verdict.point)
         compute = self._compiled(frame.chart, quantity.expression, 1)
         value, *gradient = compute(*verdict.point, *frame.constants, *self._values)
         se = np.sqrt(inner(gradient, [inner(row, gradient) for row in solution.covariance]))
