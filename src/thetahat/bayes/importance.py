@@ -1,12 +1,13 @@
 """A posterior of many parameters, by adaptive importance sampling at quasi-random points."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..estimation.quantities import Target
 from ..numerics.lanes import Array, Integers, Lane
+from ..numerics.threads import spread
 from .curves import Curve
 from .engine import NumericalEngine
 from .modes import Modes, Status
@@ -23,6 +24,7 @@ _REPLICATES = 16
 _FREEDOM, _WIDE_FREEDOM, _WIDE_SHARE = 10.0, 3.0, 0.125
 _FIRST, _MOST = 2**11, 2**17
 _MOST_WORK = 3e9
+_MOST_ODDS, _PER_UNIT = 28, 250
 
 
 class Cloud(NamedTuple):
@@ -42,7 +44,7 @@ class _Proposal:
 
     def sample(self, sobol: Any, count: int) -> tuple[Array, Array, Array]:
         """Points, their log-density, and each mode's claim on each."""
-        from scipy.special import gammaln, stdtrit
+        from scipy.special import gammaln
 
         parts = [
             (k, freedom, widen, share * self.shares[k] / self.shares.sum())
@@ -54,7 +56,7 @@ class _Proposal:
         points = np.empty((count, uniform.shape[1] - 1))
         for i, (k, freedom, widen, _) in enumerate(parts):
             points[which == i] = (
-                self.centres[k] + widen * _student(freedom, uniform[which == i, 1:], stdtrit) @ self.axes[k].T
+                self.centres[k] + widen * _student(freedom, uniform[which == i, 1:]) @ self.axes[k].T
             )
         logs = []
         for k, freedom, widen, share in parts:
@@ -81,13 +83,21 @@ class _Proposal:
         return _Proposal(centres, axes, claims @ weights)
 
 
-def _student(freedom: float, uniform: Array, exact: Any) -> Array:
-    """Quantiles through a fine table, which is many times faster than computing each."""
-    from scipy.special import expit, logit
+@cache
+def _table(freedom: float) -> Array:
+    """The arcsinh of Student's quantiles, at evenly spaced log-odds."""
+    from scipy.special import expit, stdtrit
 
-    odds = np.linspace(-28, 28, 14_001)
-    table = np.arcsinh(-np.sign(odds) * exact(freedom, expit(-np.abs(odds))))
-    return np.sinh(np.interp(logit(uniform), odds, table))  # type: ignore[no-any-return]
+    odds = np.arange(-_MOST_ODDS * _PER_UNIT, _MOST_ODDS * _PER_UNIT + 1) / _PER_UNIT
+    table: Array = np.arcsinh(-np.sign(odds) * stdtrit(freedom, expit(-np.abs(odds))))
+    return table
+
+
+def _student(freedom: float, uniform: Array) -> Lane:
+    """Quantiles through a fine table, which is many times faster than computing each."""
+    places, table = (np.log(uniform / (1 - uniform)) + _MOST_ODDS) * _PER_UNIT, _table(freedom)
+    cells = places.astype(np.intp)
+    return np.sinh(table[cells] + (places - cells) * np.diff(table)[cells])
 
 
 def pareto_shape(weights: Array) -> float:
@@ -149,7 +159,7 @@ class Importance(NumericalEngine):
         sequences = [qmc.Sobol(surface.size + 1, rng=rng) for _ in range(_REPLICATES)]
         points, logs, count = np.empty((_REPLICATES, 0, surface.size)), np.empty((_REPLICATES, 0)), _FIRST
         while True:
-            more = [weighed(sobol, count)[:2] for sobol in sequences]
+            more = [found[:2] for found in spread(partial(weighed, count=count), sequences)]
             points, logs = (
                 np.concatenate([old, new], axis=1)
                 for old, new in zip((points, logs), zip(*more, strict=True), strict=True)

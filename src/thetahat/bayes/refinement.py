@@ -216,12 +216,12 @@ class Refiner:
         alive = status[grid.owner] == Status.OK
         done = alive & ~open_ended
         # The coarsest grids are only ever good for two or three digits.
-        done &= job.level >= 2 + (self.aim(grid) < 3e-3) + (self.aim(grid) < 1e-6) and own_error(
-            grid
-        ) <= self.aim(grid)
+        aim = self.aim(grid)
+        least = 2 + (aim < 3e-3) + (aim < 1e-6)
+        done &= job.level >= least and own_error(grid) <= aim
         if done.any():
             finished.append(grid.select(done))
-        following = _Job(job.mode, low, high, job.level + 1, grid)
+        following = _Job(job.mode, low, high, max(job.level + 1, least - 2), grid)
         wider = following._replace(level=job.level, previous=job.previous, widened=True)
         return [following.select(alive & ~open_ended & ~done), wider.select(alive & open_ended)]
 
