@@ -117,12 +117,11 @@ def pareto_shape(weights: Array) -> float:
 
 def replicate_error(cloud: Cloud, values: Array) -> float:
     """Four standard errors of the cdf, at its least certain decile, from the independent replicates."""
-    order = np.argsort(values)
-    marks = values[order[np.searchsorted(np.cumsum(cloud.weights[order]), np.linspace(0.1, 0.9, 9))]]
-    weights = cloud.weights.reshape(_REPLICATES, -1)
-    shares = np.array(
-        [(weights * (values.reshape(weights.shape) <= mark)).sum(axis=1) for mark in marks]
-    ) / weights.sum(axis=1)
+    order = np.argsort(values[: _REPLICATES * _FIRST])
+    cumulative = np.cumsum(cloud.weights[order])
+    marks = values[order[np.searchsorted(cumulative, np.linspace(0.1, 0.9, 9) * cumulative[-1])]]
+    replicates = zip(values.reshape(_REPLICATES, -1), cloud.weights.reshape(_REPLICATES, -1), strict=True)
+    shares = np.transpose([(own <= marks[:, None]) @ weights / weights.sum() for own, weights in replicates])
     return float(4 * shares.std(axis=1, ddof=1).max() / np.sqrt(_REPLICATES))
 
 
