@@ -101,13 +101,18 @@ class Grid:
 
     @cached_property
     def total(self) -> Array:
-        total: Array = self.mass.reshape(len(self.mode), -1).sum(axis=1)
+        total: Array = per_mode(self.mass)
         return total
 
 
-def on_faces(mass: Array) -> Array:
+def per_mode(values: Lane, reduce: Callable[..., Lane] = np.sum) -> Lane:
+    """A reduction over each mode's nodes."""
+    return reduce(values.reshape(len(values), -1), axis=1)
+
+
+def on_faces(mass: Array) -> Lane:
     """The sum over the outermost nodes, ``(m,)``."""
-    return sum(mass.take([0, -1], axis).reshape(len(mass), -1).sum(axis=1) for axis in range(1, mass.ndim))  # type: ignore[return-value]
+    return sum(per_mode(mass.take([0, -1], axis)) for axis in range(1, mass.ndim))
 
 
 def margins(mass: Array) -> list[Array]:

@@ -1,13 +1,13 @@
 """The distribution of a quantity, read from a posterior's grids."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 import numpy as np
 
 from ..numerics.lanes import Array, Index, Lane
 from .curves import Curve, invert
-from .grid import Grid, estimated_error, on_faces
+from .grid import Grid, estimated_error, on_faces, per_mode
 from .lines import CoordinateLines, Lines, steepest_axis
 from .modes import Status
 from .quadrature import WORST, Quadrature
@@ -24,7 +24,7 @@ class GridCurve(Curve):
 
     def _check_defined(self) -> None:
         for grid in self._engine.grids:
-            lost = (grid.mass * np.isnan(self._values(grid))).reshape(len(grid.mode), -1).sum(axis=1)
+            lost = per_mode(grid.mass * np.isnan(self._values(grid)))
             if (lost > self._engine.tolerance * grid.total).any():
                 raise self._reading.undefined()
 
@@ -118,16 +118,16 @@ class GridCurve(Curve):
                 terms = np.where(np.isfinite(terms), terms, 0.0)
                 # Rounding can make the quantity infinite, which is harmless if the terms have died away.
                 reach = np.where(np.isfinite(gap**order) & (grid.mass > 0), np.abs(gap), 0.0)
-                last = np.abs(terms) * (reach > grid.spread(_each(reach, np.max)) / 1.01)
-                rounded = _each(np.isinf(gap**order) & (grid.mass > 0), np.any)
+                last = np.abs(terms) * (reach > grid.spread(per_mode(reach, np.max)) / 1.01)
+                rounded = per_mode(np.isinf(gap**order) & (grid.mass > 0), np.any)
                 terms = terms * grid.spread(
-                    np.where(rounded & (_each(last, np.max) > 2e-5 * grid.total), np.nan, 1)
+                    np.where(rounded & (per_mode(last, np.max) > 2e-5 * grid.total), np.nan, 1)
                 )
             sizes = np.abs(terms) if order % 2 else terms
             rim = on_faces(sizes)
             if len(grid.shape) > 2 and not grid.whole:
-                rim = rim + _each(sizes * (grid.mass < grid.mass.max() * engine.tolerance / 30), np.sum)
-            return np.array([_each(terms, np.sum), _each(sizes, np.sum), rim])
+                rim = rim + per_mode(sizes * (grid.mass < grid.mass.max() * engine.tolerance / 30))
+            return np.array([per_mode(terms), per_mode(sizes), rim])
 
         def total(grid: Grid) -> Array:
             return sums(grid)[0]  # type: ignore[no-any-return]
@@ -263,11 +263,6 @@ class ParameterCurve(GridCurve):
         own = self._coordinate
         low, middle, high = self._at(own.centre + np.array([[-1.0], [0.0], [1.0]]) * own.width)[0]
         return np.array([middle, np.abs(high - low) / 2])
-
-
-def _each(values: Lane, reduce: Callable[..., Lane]) -> Lane:
-    """A reduction over each mode's nodes."""
-    return reduce(values.reshape(len(values), -1), axis=1)
 
 
 def _summed(

@@ -36,6 +36,11 @@ def _pattern(size: int) -> tuple[Array, Integers, Array]:
     return offsets, np.abs(steps).max(axis=1) - 1, np.log(np.maximum(np.abs(offsets), 1)).sum(axis=1)
 
 
+def _undiminished(near: Array, middle: Array, far: Array) -> Lane:
+    """Whether log-masses at three distances along a path do not fall."""
+    return (near > -np.inf) & (middle > near - 0.01) & (far > middle - 0.01)
+
+
 class Horizon:
     """Arrays are ``(points, problems)``, over the problems that have a mode."""
 
@@ -105,8 +110,7 @@ class Horizon:
             rising |= (shells > _BEYOND_FLOATS).any(axis=0)
         if self._funnel is not None:
             u, index, values = self._funnel
-            near, middle, far = weighted(values, u, index).reshape(3, -1, len(each))
-            rising |= ((near > -np.inf) & (middle > near - 0.01) & (far > middle - 0.01)).any(axis=0)
+            rising |= _undiminished(*weighted(values, u, index).reshape(3, -1, len(each))).any(axis=0)
         return rising | (shells == np.inf).any(axis=0)
 
     @cached_property
@@ -140,7 +144,7 @@ class Horizon:
         values = self._at(np.array(moves), np.arange(len(self.owner)))[2]
         near, middle, far, furthest = values.reshape(len(_LEVELS), -1, len(self.owner))
         ends = (furthest < far - 5) & (not self._truncated)
-        return ((near > -np.inf) & (middle > near - 0.01) & (far > middle - 0.01) & ~ends).any(axis=0)
+        return (_undiminished(near, middle, far) & ~ends).any(axis=0)
 
     def out_of_reach(self) -> Lane:
         """Whether mass that matters lies where parameters underflow or overflow."""

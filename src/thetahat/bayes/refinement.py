@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numerics.lanes import Array, Integers, Lane
-from .grid import BEND, Field, Grid, estimated_error, margins
+from .grid import BEND, Field, Grid, estimated_error, margins, per_mode
 from .lines import CoordinateLines
 from .modes import Modes, Status
 from .surface import Surface
@@ -188,8 +188,8 @@ class Refiner:
         weights = grid.mass
         if tilt is not None:
             logs = np.fmax(grid.log_mass + grid.at_nodes(tilt), grid.log_mass)
-            tilted = np.exp(logs - grid.spread(logs.reshape(len(logs), -1).max(axis=1)))
-            weights = tilted + weights / grid.spread(weights.reshape(len(logs), -1).max(axis=1))
+            tilted = np.exp(logs - grid.spread(per_mode(logs, np.max)))
+            weights = tilted + weights / grid.spread(per_mode(weights, np.max))
         low, high, open_ended = job.low.copy(), job.high.copy(), np.zeros(len(job.mode), bool)
         for axis, margin in enumerate(margins(weights)):
             share, nodes = margin / margin.sum(axis=1, keepdims=True), grid.nodes(axis)
@@ -204,13 +204,11 @@ class Refiner:
                     cut, 1.4 * ends[:, axis] + way, np.where(way * inner > 1, inner, way)
                 )
                 open_ended |= cut
-        endless = (np.maximum(-low, high) > _FURTHEST).any(axis=1) | ~(
-            weights.reshape(len(low), -1).sum(axis=1) < np.inf
-        )
+        endless = (np.maximum(-low, high) > _FURTHEST).any(axis=1) | ~(per_mode(weights) < np.inf)
         status[grid.owner[endless]] = Status.IMPROPER
         status[grid.owner[~(grid.total > 0)]] = Status.FAILED
         if any(self._surface.bounded) and np.any(near := self._on_bound(grid)):
-            sums = (part.reshape(len(low), -1).sum(axis=1) for part in (weights * near, weights))
+            sums = (per_mode(part) for part in (weights * near, weights))
             proper = tilt is None and self._surface.prior.normalized
             status[grid.owner[next(sums) > 1e-3 * next(sums)]] = Status.FAILED if proper else Status.IMPROPER
         alive = status[grid.owner] == Status.OK

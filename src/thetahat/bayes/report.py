@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import Error
 from ..estimation.export import records_of, table_of
 from ..estimation.notes import counted_failures, sample_notes
-from ..estimation.report import given_sentence
+from ..estimation.report import SHOWN_GROUPS, given_sentence, group_rows
 from ..estimation.results import Names, with_parameters
 from ..models.model import Given
 from ..tables import Page, rounded_together
@@ -22,7 +22,6 @@ _METHODS = {
     "importance": "by importance sampling",
     "laplace": "by Laplace's approximation",
 }
-_SHOWN_GROUPS = 10
 _CHAINS = 4
 
 
@@ -74,7 +73,7 @@ def describe(post: "Posterior", of: Names, level: float, given: Given, *, brief:
     groups, remarks = post._task.sample.groups, post.notes
     title = f"Posterior of {post.model}, {_METHODS[post.method]}"
     facts = [f"Prior: {'; '.join(post.prior)}.", *given_sentence(given)]
-    if groups is not None and brief and groups.count > _SHOWN_GROUPS:
+    if groups is not None and brief and groups.count > SHOWN_GROUPS:
         facts.append("to_frame() and report() summarise each group.")
         return Page(
             f"{title}, {groups.count:,} groups",
@@ -103,14 +102,8 @@ def describe(post: "Posterior", of: Names, level: float, given: Given, *, brief:
             rows.append([*label, *[""] * len(header)])
             remarks.append(f"{groups.label(group)}: {reasons[group]}")
             continue
-        for i, (text, numbers) in enumerate(summaries.items()):
-            rows.append(
-                [
-                    *([""] * len(label) if i else label),
-                    text,
-                    *_cells(*(v.flat[group] for v in numbers.values())),
-                ]
-            )
+        lines = [[text, *_cells(*(v.flat[group] for v in own.values()))] for text, own in summaries.items()]
+        rows += group_rows(label, lines)
     return Page(
         f"{title}, {groups.count:,} groups", [*keys, "status", *header], rows, len(keys) + 2, facts, remarks
     )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _ESTIMATORS = {"ml": "maximum likelihood", "moments": "the method of moments"}
 _METHODS = {"profile": "profile likelihood", "wald": "Wald", "credible": "posterior"}
-_SHOWN_GROUPS = 10
+SHOWN_GROUPS = 10
 
 
 def _heading(interval: Interval) -> str:
@@ -52,6 +52,11 @@ def given_sentence(given: Given) -> list[str]:
     return [f"Given {', '.join(values)}."] if values else []
 
 
+def group_rows(label: list[str], lines: list[list[str]]) -> list[list[str]]:
+    """A group's lines of a table, with its label on the first alone."""
+    return [[*([""] * len(label) if i else label), *line] for i, line in enumerate(lines)]
+
+
 def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
     """Without intervals it is a glance at the first groups; with them it is complete."""
     sample, notes = result._task.sample, all_notes(result, intervals)
@@ -73,7 +78,7 @@ def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
         )
 
     keys, count = sample.groups.columns(), sample.groups.count
-    shown = count if intervals else min(count, _SHOWN_GROUPS)
+    shown = count if intervals else min(count, SHOWN_GROUPS)
     flat: list[Any] = [(name, *map(np.ravel, rest)) for name, *rest in numbers]
     n, status, rows = np.ravel(result.n), np.ravel(result.status), []
     for group in range(shown):
@@ -86,10 +91,7 @@ def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
             rows.append([*label, *[""] * len(header)])
             notes.append(f"{sample.groups.label(group)}: {result._reasons[group]}")
             continue
-        for i, (name, *rest) in enumerate(flat):
-            rows.append(
-                [*([""] * len(label) if i else label), name, *_cells(*(column[group] for column in rest))]
-            )
+        rows += group_rows(label, [[name, *_cells(*(c[group] for c in rest))] for name, *rest in flat])
     if shown < count:
         facts.append(f"The first {shown} groups are shown; to_frame() and report() have them all.")
     title += f", {count:,} group{'s' * (count > 1)}"
