@@ -88,7 +88,9 @@ def describe(post: "Posterior", of: Names, level: float, given: Given, *, brief:
     if post.method != "conjugate" and post._solved.engines and not np.isnan(post.error).all():
         facts.append(f"Estimated error of a marginal cdf: {np.nanmax(post.error):.1g}.")
     if any(not np.isfinite(np.ravel(s["sd"])[post._solved.status == 0]).all() for s in summaries.values()):
-        remarks.append("A mean or sd that is infinite, or a dash, does not exist. The quantiles do.")
+        remarks.append(
+            "An infinite mean or sd does not exist. A dash is one that does not exist, or was not found."
+        )
     if groups is None:
         named = (post.marginal(text, given=given) for text in summaries if post.method == "conjugate")
         facts += [f"{marginal.of} ~ {marginal.distribution}." for marginal in named if marginal.distribution]
