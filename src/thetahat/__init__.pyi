@@ -16,6 +16,7 @@ from .estimation.intervals import Interval as Interval
 from .estimation.results import Fit as Fit
 from .estimation.results import GroupedFit as GroupedFit
 from .models.density import Density as Density
+from .models.discrete import Discrete as Discrete
 from .models.families.bernoulli import Bernoulli as Bernoulli
 from .models.families.beta import Beta as Beta
 from .models.families.beta_binomial import BetaBinomial as BetaBinomial
@@ -37,3 +38,5 @@ from .models.families.uniform import Uniform as Uniform
 from .models.families.weibull import Weibull as Weibull
 from .models.model import Model as Model
 from .models.truncated import Truncated as Truncated
+from .nuisance.model import Marginalized as Marginalized
+from .nuisance.model import marginalize as marginalize

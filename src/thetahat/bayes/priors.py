@@ -11,7 +11,14 @@ from ..likelihood.chart import Chart
 from ..models.density import log_of_product
 from ..models.functions import Functions
 from ..models.model import Model
-from ..models.text import as_model
+from ..models.priors import (
+    as_distribution,
+    described,
+    has_atoms,
+    is_distribution_text,
+    share_within,
+    support_of,
+)
 from ..numerics.lanes import Lane
 from ..symbolic.parser import Tree, build, parse
 from ..symbolic.primitive import Expr, as_expr, symbol
@@ -60,7 +67,7 @@ class Prior:
             )
         self.domain = dict(model.bounds)
         for name, (low, high) in self._supports().items():
-            least, most = self.range(name)
+            least, most = self.model.range_of(name)
             if not max(low, least) < min(high, most):
                 raise ModelError(
                     f"The prior of {name} puts nothing between {least:g} and {most:g}, where {name} lies."
@@ -81,52 +88,24 @@ class Prior:
                     f'Jeffreys\' prior is joint. Give prior="jeffreys", or a density in {name} as text.'
                 )
             self.jeffreys, self.words[subject] = True, "Jeffreys' prior"
-        elif word is not None and "=" not in word:
+        elif word is not None and not is_distribution_text(word):
             self.texts[name] = parse(given)
             build(self.texts[name], {known: symbol(known) for known in self.model.structure.names})
             self.words[subject] = f"density {given.strip()} in {subject}"
-        elif name and (word is not None or isinstance(given, Model)):
-            self.own[name] = distribution = as_model(given)
-            if (
-                distribution.parameters
-                or distribution.covariates
-                or any(map(np.ndim, distribution.fixed.values()))
-            ):
+        elif name and (distribution := as_distribution(name, given)) is not None:
+            if has_atoms(distribution):
                 raise ModelError(
-                    f"The prior of {name}, {distribution}, must have one number for each argument."
+                    f"The prior of {name} is discrete, and a posterior needs a density. "
+                    "marginalize() can remove a parameter that has such a prior."
                 )
-            if distribution.discrete:
-                raise ModelError(f"The prior of {name} is a law of counts, and a parameter needs a density.")
-            self.words[name] = f"{name} ~ {distribution}"
-        elif (
-            name
-            and type(given).__module__.startswith("scipy")
-            and hasattr(given, "logpdf")
-            and not hasattr(given, "freeze")
-        ):
-            if (
-                np.shape(given.support()) != (2,)
-                or hasattr(getattr(given, "dist", None), "pmf")
-                or np.isnan(given.median())
-            ):
-                raise ModelError(
-                    f"The prior of {name} must be one continuous distribution with valid arguments."
-                )
-            self.foreign[name] = given
-            self.words[name] = f"{name} ~ {_scipy_text(given)}"
+            plain = isinstance(distribution, Model) and not distribution.latent
+            (self.own if plain else self.foreign)[name] = distribution
+            self.words[name] = f"{name} ~ {described(distribution)}"
         else:
             raise ModelError(f"{subject} needs a prior: {_HOW}.")
 
-    def range(self, name: str) -> tuple[float, float]:
-        """What the model allows a parameter."""
-        limits = [(slot.lower, slot.upper) for slot in self.model.structure.homes(name)]
-        lows, highs = zip(self.model.bounds.get(name, (-np.inf, np.inf)), *limits, strict=True)
-        return max(lows), min(highs)
-
     def _supports(self) -> dict[str, tuple[float, float]]:
-        ends = {name: d.quantile([0.0, 1.0]) for name, d in self.own.items()}
-        ends |= {name: d.support() for name, d in self.foreign.items()}
-        return {name: (float(low), float(high)) for name, (low, high) in ends.items()}
+        return {name: support_of(distribution) for name, distribution in (self.own | self.foreign).items()}
 
     @property
     def normalized(self) -> bool:
@@ -134,22 +113,15 @@ class Prior:
 
     def shares(self) -> dict[str, float]:
         """How much of each distribution lies within its parameter's range."""
-        found = {}
-        distributions: dict[str, Any] = self.own | self.foreign
-        for name, distribution in distributions.items():
-            low, high = self.range(name)
-            if low > -np.inf or high < np.inf:
-                above = getattr(distribution, "sf", None) or distribution.ccdf
-                found[name] = float(
-                    max(distribution.cdf(high) - distribution.cdf(low), above(low) - above(high))
-                )
-        return found
+        return {
+            name: share_within(d, *self.model.range_of(name)) for name, d in (self.own | self.foreign).items()
+        }
 
     def pulls(self, values: Sequence[Lane]) -> dict[str, float]:
         """The median of each prior that is far denser there than at these values of the parameters."""
         found, named = {}, dict(zip(self.model.parameters, values, strict=True))
         for name, distribution in (self.own | self.foreign).items():
-            median, (low, high) = float(distribution.median()), self.range(name)
+            median, (low, high) = float(distribution.median()), self.model.range_of(name)
             heights = distribution.logpdf(np.append(median, named[name]))
             if low < median < high and not (heights > heights[0] - 2).all():
                 found[name] = median
@@ -177,7 +149,11 @@ class Prior:
             numbers = {sign * float(label) for label in ["0", *tree.labels("number")] for sign in (-1, 1)}
             names = set(tree.labels("name")) & set(self.model.parameters)
             found |= {(name, number) for name in names for number in numbers}
-        return sorted((name, at) for name, at in found if self.range(name)[0] < at < self.range(name)[1])
+        return sorted(
+            (name, at)
+            for name, at in found
+            if self.model.range_of(name)[0] < at < self.model.range_of(name)[1]
+        )
 
     @property
     def key(self) -> Any:
@@ -221,10 +197,3 @@ def _may_undulate(tree: Tree) -> bool:
 
 def _is_mixture(tree: Tree) -> bool:
     return (tree.kind == "+" and bool(tree.labels("call"))) or any(map(_is_mixture, tree.children))
-
-
-def _scipy_text(frozen: Any) -> str:
-    if not hasattr(frozen, "dist"):
-        return f"scipy's {frozen}"
-    arguments = [*map(str, frozen.args), *(f"{key}={value}" for key, value in frozen.kwds.items())]
-    return f"scipy's {frozen.dist.name}({', '.join(arguments)})"

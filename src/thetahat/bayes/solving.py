@@ -14,10 +14,11 @@ from ..likelihood.admission import admit
 from ..likelihood.batches import Batch, plan_batches, total_weight
 from ..likelihood.chart import chart_of
 from ..likelihood.frame import Frame
-from ..likelihood.objective import Objective, vouches_for_its_data
+from ..likelihood.objective import vouches_for_its_data
 from ..likelihood.terms import sort_rows
 from ..likelihood.ties import without_ties
 from ..models.model import Model
+from ..nuisance.shared import objective_of
 from ..numerics.lanes import Array, Integers
 from ..numerics.threads import spread
 from . import importance, quadrature
@@ -94,7 +95,7 @@ def _engine(task: Task, batch: Batch) -> Engine:
     frame = Frame(
         model, chart_of(model, prior.domain), without_ties(batch, model.discrete), domain=prior.domain
     )
-    objective = Objective.of(frame)
+    objective = objective_of(frame)
     surface, starter = Surface(frame, prior, objective), Starter(frame)
     engine: Engine
     if task.method in (None, "conjugate") and (found := match(surface, starter)) is not None:
@@ -167,7 +168,7 @@ def log_prior_integral(task: Task, frame: Frame) -> float | None:
     if prior.normalized:
         return float(np.log(list(prior.shares().values())).sum())
     if (
-        any(np.isinf(prior.domain.get(name, prior.range(name))).any() for name in prior.flat)
+        any(np.isinf(prior.domain.get(name, prior.model.range_of(name))).any() for name in prior.flat)
         and not prior.texts
     ):
         return None

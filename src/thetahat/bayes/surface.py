@@ -17,6 +17,7 @@ from ..likelihood.frame import Frame
 from ..likelihood.objective import Objective
 from ..models.density import log_of_product
 from ..numerics.curvature import Jet, triangle
+from ..numerics.differences import differenced_jet
 from ..numerics.lanes import Array, Index, Lane, choose, is_batch, stack, take
 from ..symbolic.derivatives import Differentiator, jet
 from ..symbolic.source import compile_values
@@ -164,22 +165,14 @@ class Surface:
         return [sum(entries, zero) for entries in zip(total, *others, strict=True)]
 
     def _differenced(self, u: Sequence[Lane], index: Index, steps: Sequence[Lane], jacobian: bool) -> Jet:
-        size, width, eye = self.size, int(np.size(u[0])), np.eye(self.size)
-        pairs = [eye[i] + eye[j] for i, j in triangle(size) if i != j]
-        offsets = np.array([0 * eye[0], *eye, *pairs, *-eye, *(-pair for pair in pairs)])
-        h = stack(steps, width)
-        points = (stack(u, width) + offsets[:, :, None] * h).transpose(1, 0, 2).reshape(size, -1)
-        owners = np.tile(np.arange(width) if index is None else index, len(offsets))
-        values = self._numeric(list(points), owners, jacobian).reshape(len(offsets), width)
-        up, down = np.split(values[1:], 2)
-        second, cross = up + down - 2 * values[0], iter(range(size, len(up)))
-        hessian = [
-            second[i] / h[i] ** 2
-            if i == j
-            else (second[next(cross)] - second[i] - second[j]) / (2 * h[i] * h[j])
-            for i, j in triangle(size)
-        ]
-        table = np.array([values[0], *((up - down)[:size] / (2 * h)), *hessian])
+        width = int(np.size(u[0]))
+
+        def values(points: Array) -> Array:
+            owners = np.tile(np.arange(width) if index is None else index, len(points))
+            flat = points.transpose(1, 0, 2).reshape(self.size, -1)
+            return np.reshape(self._numeric(list(flat), owners, jacobian), (-1, width))
+
+        table = differenced_jet(values, stack(u, width), stack(steps, width))
         return list(table if is_batch(u[0]) else table[:, 0])
 
     def jet(self, w: Sequence[Lane], index: Index, units: Sequence[Lane]) -> Jet:

@@ -10,6 +10,7 @@ from ..likelihood.batches import weight_of
 from ..likelihood.frame import Frame
 from ..likelihood.objective import Objective
 from ..likelihood.terms import EXACT
+from ..nuisance.shared import objective_of
 from ..numerics.curvature import Metric, diagonal
 from ..numerics.lanes import Array, Integers, Lane, choose, every, is_batch, larger, smaller, stack, take
 from ..numerics.newton import Climb, Function, maximize, restricted
@@ -43,7 +44,7 @@ class _Found(NamedTuple):
 
 
 def maximum_likelihood(frame: Frame, start: Mapping[str, float] | None) -> Solution:
-    objective, starter = Objective.of(frame), Starter(frame, start)
+    objective, starter = objective_of(frame), Starter(frame, start)
     region, size = frame.region(starter.reach), len(starter.point)
     # The Hessian is from one step before the top, and its error is that step over the root of the count.
     events = smaller(larger(weight_of(frame.batch, EXACT), 1.0), 1e6)

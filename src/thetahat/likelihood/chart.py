@@ -60,6 +60,7 @@ class Chart:
         self.transforms = [transform_for(homes) for homes in self.homes]
         self.fixed = [structure.symbols[name] for name in structure.fixed]
         self.columns = [structure.symbols[name] for name in structure.covariates]
+        self.latent = [structure.symbols[name] for name in structure.law.latent]
         self.constants = [*self.fixed, CENTRE]
         self._free = {name: structure.symbols[name] for name in self.names}
         self._uses = {
@@ -136,7 +137,12 @@ class Chart:
         for expression in self.structure.expressions.values():
             for term in growth_terms(expression, self._free, self.columns):
                 i = self.names.index(term.amplitude)
-                if self._uses[term.amplitude] > 1 or term.amplitude in self.bounded or self.edges:
+                if (
+                    self._uses[term.amplitude] > 1
+                    or term.amplitude in self.bounded
+                    or self.edges
+                    or self.latent
+                ):
                     continue
                 self.constants.append(symbol(f"reference {i}"))
                 self.references.append((term.column, term.neutral))
@@ -165,8 +171,10 @@ class Chart:
             core = self.compose(substitute(cores.get(slot, parts.core), self._rescaled))
             inside = symbols_in(core)
             if inside & set(self.columns) and inside & set(self.variables):
+                # Latent names stay in sight of the law that binds them.
+                seen = sympy.Add(*(t for t in sympy.Add.make_args(core) if symbols_in(t) & set(self.latent)))
                 name = symbol(f"core of {slot.name}")
-                self.inner[name], core = core, name
+                self.inner[name], core = core - seen, name + seen
             elif slot not in cores:
                 continue
             slots[slot.name] = parts.factor * (parts.link(core) if parts.link else core) + CENTRE * int(

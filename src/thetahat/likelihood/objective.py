@@ -1,6 +1,6 @@
 """The log-likelihood of a batch, with its gradient and Hessian in the chart's coordinates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import inf
 from operator import add
 
@@ -10,12 +10,13 @@ import sympy
 from ..errors import ModelError
 from ..models.functions import Functions
 from ..models.model import Model
+from ..models.structure import Structure
 from ..numerics.curvature import Jet
 from ..numerics.lanes import Array, Index, Lane, is_batch, take
 from ..symbolic.derivatives import jet
 from ..symbolic.elementary import Expit, guard, is_positive
 from ..symbolic.factorize import Factoriser
-from ..symbolic.primitive import Expr, substitute, symbols_in
+from ..symbolic.primitive import Expr, substitute, symbol, symbols_in
 from ..symbolic.stable import plain_ratios, ratio_deviance
 from ..symbolic.sums import SumKernel, compile_sums
 from .batches import thinned, total_weight
@@ -28,18 +29,34 @@ _LONG = 65_536
 _PILOT_SHARE = 24
 _LEAST_PILOT = 4096
 
+Term = Callable[[Chart, str], Expr]
+"""Like `log_term`, but with the latent names left in it."""
 
-def log_term(chart: Chart, kind: str) -> Expr:
-    """What one row adds to the log-likelihood."""
-    structure = chart.structure
+
+def log_term(
+    chart: Chart, kind: str, structure: Structure | None = None, handled: tuple[bool, bool] = (False, False)
+) -> Expr:
+    """What one row adds to the log-likelihood.
+
+    Another ``structure`` with the same slots may stand in for the chart's. ``handled`` names the ends of its
+    support that latent names move, and that the caller sees to.
+    """
+    structure = structure or chart.structure
     p = structure.standard(chart.slots)
-    functions = Functions(structure, p, (not chart.moving[0], not chart.moving[1]))
+    functions = Functions(
+        structure, p, (not (chart.moving[0] or handled[0]), not (chart.moving[1] or handled[1]))
+    )
     margins = [margin for margin, _ in structure.law.requirements(p)] if kind != EXACT else []
     if kind == EXACT:
         term = functions.log_density_inside(X)
         bounded = {edge.upper for edge in chart.edges}
         for upper, end in enumerate(functions.support):
-            if structure.law.sharp[upper] and chart.moving[upper] and upper not in bounded:
+            if (
+                structure.law.sharp[upper]
+                and chart.moving[upper]
+                and upper not in bounded
+                and not handled[upper]
+            ):
                 if structure.law.guided:
                     raise ModelError(
                         f"{type(structure.law).__name__} is fitted where its support ends at a value, so "
@@ -65,26 +82,46 @@ def log_term(chart: Chart, kind: str) -> Expr:
     return term + sympy.Add(*map(guard, margins))
 
 
-def _derive(chart: Chart, kind: str, columns: tuple[Expr, ...], plain: bool, derivatives: bool) -> SumKernel:
-    term = log_term(chart, kind)
-    separated = Factoriser(columns, chart.variables, {X: CENTRE})(substitute(term, chart.inner))
+def _derive(
+    chart: Chart,
+    kind: str,
+    columns: tuple[Expr, ...],
+    plain: bool,
+    derivatives: bool,
+    conditional: Term | None,
+) -> SumKernel:
+    term, variables = (conditional or log_term)(chart, kind), chart.variables
+    if conditional is not None:
+        latent = {name: symbol(f"latent {i}") for i, name in enumerate(chart.latent)}
+        term, variables = substitute(term, latent), [*variables, *latent.values()]
+    separated = Factoriser(columns, variables, {X: CENTRE})(substitute(term, chart.inner))
     if plain and separated is not None and separated.has(ratio_deviance):
         separated = substitute(separated, plain_ratios(X, CENTRE))
     term, inner = (term, chart.inner) if separated is None else (separated, {})
     outputs = jet(term, chart.variables, inner) if derivatives else [term]
-    return compile_sums(outputs, chart.variables, chart.constants, columns, chart.inner)
+    return compile_sums(outputs, variables, chart.constants, columns, chart.inner)
 
 
 def _kernel(
-    chart: Chart, kind: str, columns: tuple[Expr, ...], plain: bool = False, derivatives: bool = True
+    chart: Chart,
+    kind: str,
+    columns: tuple[Expr, ...],
+    plain: bool = False,
+    derivatives: bool = True,
+    conditional: Term | None = None,
 ) -> SumKernel:
-    key = kind, columns, plain, derivatives
+    key = kind, columns, plain, derivatives, conditional
     return chart.keep(key, lambda: _derive(chart, *key))  # type: ignore[no-any-return]
 
 
 def vouches_for_its_data(model: Model) -> bool:
     """Whether the model has sufficient statistics that no value outside its open support leaves finite."""
-    return not (model.discrete or any(model.sharp) or _kernel(chart_of(model), EXACT, (X,)).stored)
+    return not (
+        model.discrete
+        or model.structure.law.latent
+        or any(model.sharp)
+        or _kernel(chart_of(model), EXACT, (X,)).stored
+    )
 
 
 class _Term:
@@ -92,12 +129,19 @@ class _Term:
 
     __slots__ = ("fixed", "kernel", "stored")
 
-    def __init__(self, frame: Frame, kind: str, columns: dict[Expr, Array], derivatives: bool = True) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        kind: str,
+        columns: dict[Expr, Array],
+        derivatives: bool = True,
+        conditional: Term | None = None,
+    ) -> None:
         chart, names, data = frame.chart, tuple(columns), list(columns.values())
         shape = data[0].shape
         long = len(shape) == 1 and shape[0] > _LONG and not _kernel(chart, kind, names).stored
         plain = long and bool(frame.sketch.sd > abs(frame.centre) / 20)
-        self.kernel = _kernel(chart, kind, names, plain, derivatives)
+        self.kernel = _kernel(chart, kind, names, plain, derivatives, conditional)
         self.stored = [np.empty(shape, order="F") for _ in range(self.kernel.stored)]
         scratch, width = self.kernel.prepare.scratch, shape[1] if len(shape) > 1 else 0
         self.fixed = self.kernel.prepare.outer(
@@ -125,8 +169,9 @@ class Objective:
         """Whether sufficient statistics have replaced the rows."""
 
     @classmethod
-    def of(cls, frame: Frame) -> "Objective":
-        return cls([_Term(frame, rows.kind, rows.columns) for rows in frame.batch.terms])
+    def of(cls, frame: Frame, conditional: Term | None = None, *, derivatives: bool = True) -> "Objective":
+        """With ``conditional``, a point ends with the values of the latent names."""
+        return cls([_Term(frame, r.kind, r.columns, derivatives, conditional) for r in frame.batch.terms])
 
     def values_only(self, frame: Frame) -> "Objective":
         """An objective whose jets may stop at the value. Sufficient statistics are not summed again."""

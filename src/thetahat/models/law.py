@@ -1,7 +1,7 @@
 """What a family declares. Everything else about it is derived."""
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from .model import Model
 
 Start = dict[str, Lane]
+
+
+class Named(NamedTuple):
+    """A family and its arguments, which may be numbers or expressions."""
+
+    family: type["Model"]
+    arguments: dict[str, Any]
 
 
 class Law:
@@ -32,6 +39,10 @@ class Law:
     """A positive argument, and the power of another by which it is divided to make the two uncorrelated."""
     guided: ClassVar[bool] = True
     """Whether `start` gives rough estimates. Without them a fit searches."""
+    monotone: ClassVar[tuple[str, ...]] = ()
+    """The standard arguments, besides locations and scales, in which the cdf at each x is monotone."""
+    latent: tuple[str, ...] = ()
+    """Names that the formulas integrate out. They count as fixed, at values that only guide a search."""
     placed: ClassVar[bool] = False
     """Whether the formulas apply the threshold themselves, instead of taking it as 0."""
     zero_advice: ClassVar[str] = "If it is below a limit of detection, give it as left-censored."
@@ -91,12 +102,16 @@ class Law:
         """Expressions that must be positive, beyond the range of each argument."""
         return []
 
-    def predictive(self, posterior: Mapping[str, "Model"], known: Mapping[str, Any]) -> "Model | None":
-        """The distribution of a new value, if it is a named family.
+    def compound(self, laws: Mapping[str, Named], known: Mapping[str, Any]) -> Named | None:
+        """The law of a value whose arguments are themselves random, if it is a named family.
 
-        ``posterior`` holds the marginal of each free slot of the form in use, and ``known`` the other values.
+        ``laws`` holds the marginal of each random slot of one form, and ``known`` that form's other values.
         """
         return None
+
+    def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr] | None:
+        """The standard arguments of offset + slope X, if that is of the same family."""
+        return vars(p) if (slope, offset) == (1, 0) else None
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         """Random values for numerical arguments, or None to invert the cdf."""

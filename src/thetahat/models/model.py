@@ -1,6 +1,6 @@
 """Models, and the methods of those that have nothing free."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..numerics.lanes import Lane
 from ..symbolic.primitive import symbol
 from ..symbolic.source import compile_values
 from .functions import OF_A_PROBABILITY, Functions
+from .law import Named
 from .slots import Arguments
 from .specification import Specification
 
@@ -77,6 +78,12 @@ class Model(Specification):
             raise DataError(f"The arrays in {method}() and in the model do not broadcast together.") from None
         with np.errstate(all="ignore"):
             (result,) = structure.keep((method, *values), derive)(*inputs)
+        if (
+            structure.law.latent
+            and x
+            and np.any(np.isnan(result) & ~np.isnan(sum(inputs)) & np.isfinite(points[0]))
+        ):
+            self._unresolved(method)
         if method in ("pdf", "logpdf") and np.isnan(result).any():
             # Only at the very end of the support, where two infinite terms meet.
             result = np.where(np.isnan(result), 0.0 if method == "pdf" else -np.inf, result)
@@ -88,6 +95,9 @@ class Model(Specification):
         if not shape:
             return float(result)
         return result if np.shape(result) == shape else np.broadcast_to(result, shape).copy()
+
+    def _unresolved(self, method: str) -> None:
+        """Called where a function of a model with latent names has come out as NaN."""
 
     def pdf(self, x: ArrayLike, *, given: Given = None) -> Any:
         """The density, or the probability of a count."""
@@ -147,12 +157,33 @@ class Model(Specification):
             return Arguments(**dict(zip(p, compute(*values.values()), strict=True)))
 
     @classmethod
-    def arguments_of(cls, posterior: Mapping[str, "Model"], name: str, count: int = 1) -> Arguments | None:
-        """The standard arguments of a marginal, if it is of this family, unshifted, and one of ``count``."""
-        model = posterior.get(name)
-        if len(posterior) != count or not isinstance(model, cls) or model.structure.threshold is not None:
+    def arguments_of(cls, laws: Mapping[str, Named], name: str, count: int = 1) -> Arguments | None:
+        """The standard arguments of a slot's law, if it is of this family, and one of ``count``."""
+        law = laws.get(name)
+        return Arguments(**law.arguments) if len(laws) == count and law and law.family is cls else None
+
+    def _named(self) -> Named:
+        """A shifted family is no longer the one that its name stands for."""
+        arguments = vars(self._standard_values(None, "predictive"))
+        return Named(type(self) if self.structure.threshold is None else Model, arguments)
+
+    def predictive(self, posterior: Mapping[str, "Model"], known: Mapping[str, Any]) -> "Model | None":
+        """`compound` for distributions and numbers, in the standard form."""
+        found = self.compound({name: model._named() for name, model in posterior.items()}, known)
+        if found is None:
             return None
-        return model._standard_values(None, "predictive")
+        model = found.family(**found.arguments)
+        standard = vars(model._standard_values(None, "predictive"))
+        return found.family(**{s.name: standard[s.name] for s in model.slots if s.name in standard})
+
+    @staticmethod
+    def _sample_shape(size: int | tuple[int, ...] | None, values: Collection[Lane]) -> tuple[int, ...]:
+        if any(np.isnan(value).any() for value in values):
+            raise ModelError("sample() cannot draw for a group with no estimate. Select the others first.")
+        try:
+            return np.broadcast_shapes(*map(np.shape, values), *([] if size is None else [size]))
+        except (ValueError, TypeError):
+            raise ModelError("size must be whole numbers that broadcast with the model's arrays.") from None
 
     def sample(
         self,
@@ -163,13 +194,7 @@ class Model(Specification):
     ) -> Any:
         """Random values. ``rng`` is a seed or a generator; ``size`` defaults to the shape of any arrays."""
         p, generator = self._standard_values(given, "sample"), as_generator(rng)
-        shapes = [np.shape(value) for value in vars(p).values()]
-        try:
-            shape = np.broadcast_shapes(*shapes, *([] if size is None else [size]))
-        except (ValueError, TypeError):
-            raise ModelError("size must be whole numbers that broadcast with the model's arrays.") from None
-        if any(np.isnan(value).any() for value in vars(p).values()):
-            raise ModelError("sample() cannot draw for a group with no estimate. Select the others first.")
+        shape = self._sample_shape(size, vars(p).values())
         try:
             with np.errstate(all="ignore"):
                 values = self.draw(generator, p, shape)

@@ -95,7 +95,7 @@ class Specification(Law):
         if structure is None:
             if len(_STRUCTURES) >= _MOST_STRUCTURES:
                 _STRUCTURES.clear()
-            structure = _STRUCTURES[key] = Structure(self, form, texts, columns, frozenset(fixed))
+            structure = _STRUCTURES[key] = Structure(self._law(), form, texts, columns, frozenset(fixed))
         if clash := [name for name in fixed if name in columns]:
             raise ModelError(
                 f"{quoted(clash[0])} is both a covariate and a fixed argument. Rename the column."
@@ -104,6 +104,9 @@ class Specification(Law):
         state["bounds"] = MappingProxyType(self._checked_bounds(bounds))
         state["fixed"] = MappingProxyType({name: as_value(name, fixed[name]) for name in structure.fixed})
         self._check_values()
+
+    def _law(self) -> Law:
+        return self
 
     def _identity(self) -> Hashable:
         """Whatever the law's formulas depend on."""
@@ -174,6 +177,12 @@ class Specification(Law):
     def parameters(self) -> tuple[str, ...]:
         """The names of the free parameters, in order."""
         return self.structure.parameters
+
+    def range_of(self, name: str) -> tuple[float, float]:
+        """What its bounds, and the slots in which it stands alone, allow a parameter."""
+        limits = [(slot.lower, slot.upper) for slot in self.structure.homes(name)]
+        lows, highs = zip(self.bounds.get(name, (-inf, inf)), *limits, strict=True)
+        return max(lows), min(highs)
 
     @property
     def periodic(self) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import ModelError, choices, quoted
 from .density import Density
+from .discrete import Discrete
 from .families import FAMILIES
 from .model import Model
 from .truncated import Truncated
@@ -26,13 +27,14 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-_KINDS: dict[str, type[Model]] = {_folded(kind.__name__): kind for kind in (*FAMILIES, Density, Truncated)}
+_KINDS: dict[str, Any] = {_folded(kind.__name__): kind for kind in (*FAMILIES, Density, Truncated, Discrete)}
 _KINDS["t"] = _KINDS["studentt"]
 
 
 def as_model(model: ModelLike) -> Model:
-    if isinstance(model, str):
-        return _read(model)
+    model = read_text(model) if isinstance(model, str) else model
+    if isinstance(model, Discrete):
+        raise ModelError("Discrete is a prior for marginalize(), and no model. Choose a family.")
     if isinstance(model, Model):
         return model
     if isinstance(model, type) and issubclass(model, Model):
@@ -45,7 +47,8 @@ def as_model(model: ModelLike) -> Model:
 
 
 @lru_cache(maxsize=256)
-def _read(text: str) -> Model:
+def read_text(text: str) -> Any:
+    """A model, or a `Discrete`."""
     if len(text) > LONGEST:
         raise ModelError(f"The model's text has {len(text):,} characters, and the limit is {LONGEST:,}.")
     name, bracket, rest = text.strip().removeprefix("th.").partition("(")

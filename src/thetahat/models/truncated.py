@@ -83,6 +83,10 @@ class Truncated(Model):
                 "Every other argument goes to the model inside."
             )
         inner = as_model(model)
+        if inner.latent:
+            raise ModelError(
+                "Truncated cannot take a marginalised model. Truncate the model inside it, or fit with truncate=."
+            )
         ends = _checked_range(inner, lower, upper)
         inner = inner.inner if isinstance(inner, Truncated) else inner
         given = [bool(np.any(end != float(far))) for end, far in zip(ends, _OPEN, strict=True)]

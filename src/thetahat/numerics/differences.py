@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .lanes import Lane, choose, some
+from .curvature import triangle
+from .lanes import Array, Lane, choose, some
 
 _CENTRAL = {1: (1, -8, 0, 8, -1), 2: (-1, 16, -30, 16, -1)}
 _FORWARD = {1: (-25, 48, -36, 16, -3), 2: (35, -104, 114, -56, 11)}
@@ -33,3 +34,22 @@ def difference(
     # A logarithm that is infinite at the edge of a support stays there as the arguments move.
     value = total / (12 * step**order)
     return choose(np.isfinite(value), value, 0.0)
+
+
+def differenced_jet(function: Callable[[Array], Array], point: Array, steps: Array) -> Array:
+    """The jets at points ``(p, m)``, from one call on a stencil ``(k, p, m)`` that gives values ``(k, m)``."""
+    size = len(point)
+    eye, crossed = np.eye(size), [(i, j) for i, j in triangle(size) if i != j]
+    ways = np.array([*eye, *(eye[i] + eye[j] for i, j in crossed)]).reshape(-1, size)
+    values = function(point + np.vstack([0 * eye[:1], ways, -ways])[:, :, None] * steps)
+    up, down = np.split(values[1:] - values[0], 2)
+    # Next to a wall there is a slope on one side only.
+    up, down = np.where(np.isfinite(up), up, -down), np.where(np.isfinite(down), down, -up)
+    second = up + down
+    for at, (i, j) in enumerate(crossed, size):
+        second[at] = (second[at] - second[i] - second[j]) / 2
+    hessian = [
+        second[i if i == j else size + crossed.index((i, j))] / (steps[i] * steps[j])
+        for i, j in triangle(size)
+    ]
+    return np.array([values[0], *((up - down)[:size] / (2 * steps)), *hessian])

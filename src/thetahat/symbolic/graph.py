@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import sympy
 
-from .primitive import Expr, Primitive
+from .primitive import Expr, Primitive, Rule
 
 FIXED, VARIED, ROW = 0, 1, 2
 """Levels, which combine as bits: whether a value changes with the solver's point, and from row to row."""
@@ -31,11 +32,23 @@ class Node:
     writes: bool = False
 
 
+class Bundle:
+    """One call for the results of several primitives, which are listed as the graph meets them."""
+
+    def __init__(self, compute: Rule) -> None:
+        self._compute = compute
+        self.wanted: list[object] = []
+
+    def __call__(self, *arguments: object) -> Any:
+        return self._compute(self.wanted, *arguments)
+
+
 class Graph:
     """Lowers expressions, sharing equal operations and gathering what does not vary by row."""
 
     def __init__(self, levels: Mapping[Expr, int], definitions: Mapping[Expr, Expr] | None = None) -> None:
         self._nodes: dict[object, Node] = {}
+        self._bundles: dict[object, Bundle] = {}
         self._definitions = definitions or {}
         self.inputs = {name: self._make(name, "input", (), level) for name, level in levels.items()}
         self._lowered: dict[Expr, Node] = dict(self.inputs)
@@ -92,7 +105,13 @@ class Graph:
         kind: type[Primitive] = type(node)
         if kind.formula is not None:
             return self.lower(kind.formula(*node.args))
-        return self.apply(kind.numeric, *map(self.lower, node.args), writes=kind.writes)
+        arguments = tuple(map(self.lower, node.args))
+        if kind.bundle is None:
+            return self.apply(kind.numeric, *arguments, writes=kind.writes)
+        compute, key = kind.bundle
+        bundle = self._bundles.setdefault((compute, arguments), Bundle(compute))
+        bundle.wanted.append(key)
+        return self.apply(itemgetter(len(bundle.wanted) - 1), self.apply(bundle, *arguments))
 
     def _by_level(self, parts: Iterable[Expr]) -> list[list[Expr]]:
         groups: list[list[Expr]] = [[], [], [], []]

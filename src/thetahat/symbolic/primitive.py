@@ -28,6 +28,8 @@ class Primitive(sympy.Function):  # type: ignore[misc]
     """Takes the position of an argument first, and gives the derivative in it. None means zero."""
     separate: ClassVar[Rule | None] = None
     """Takes a `Factoriser` first, and gives an equal expression that may factorise, or None."""
+    bundle: ClassVar[tuple[Rule, Any] | None] = None
+    """Instead of ``numeric``: a function of a list of keys and the arguments, and this primitive's key."""
 
     is_commutative = True
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .graph import ROW, SUMS, VARIED, Graph, Node, needed
+from .graph import ROW, SUMS, VARIED, Bundle, Graph, Node, needed
 from .primitive import Expr, as_expr
 
 _OPERATORS = {
@@ -62,8 +62,9 @@ class Source:
         for i, node in enumerate(nodes):
             arguments = ", ".join(scratch.get(a) or self.name(a) for a in node.arguments)
             spent = [scratch[a] for a in dict.fromkeys(node.arguments) if a in scratch and last_use[a] == i]
-            if node.operation in SUMS:
-                self.lines.append(f"    {self.name(node)} = {node.operation}({arguments})")
+            if node.operation in SUMS or isinstance(node.operation, Bundle):
+                call = node.operation if node.operation in SUMS else self.function(node)
+                self.lines.append(f"    {self.name(node)} = {call}({arguments})")
                 free += spent
                 continue
             if not node.writes:

@@ -6,7 +6,7 @@ import numpy as np
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import HALF, complement, if_negative, log, log1p, times
 from ...symbolic.primitive import Expr
-from ..law import Start
+from ..law import Named, Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Probability
@@ -24,6 +24,7 @@ class Bernoulli(Model):
     """
 
     slots = (Probability("p"),)
+    monotone = ("p",)
     discrete = True
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
@@ -50,9 +51,9 @@ class Bernoulli(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"p": (x.mean * x.total + 0.01) / (x.total + 0.02)}
 
-    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
-        q = Beta.arguments_of(posterior, "p")
-        return None if q is None else Bernoulli(p=q.a / (q.a + q.b))
+    def compound(self, laws: Mapping[str, Named], known: Mapping[str, Any]) -> Named | None:
+        q = Beta.arguments_of(laws, "p")
+        return None if q is None else Named(Bernoulli, {"p": q.a / (q.a + q.b)})
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.binomial(1, p.p, size)

@@ -41,6 +41,7 @@ class Beta(Model):
     """
 
     slots = (Positive("a"), Positive("b"))
+    monotone = ("a", "b")
     forms = (Form((Probability("mean", closed=False), Positive("sd")), _from_moments, _to_moments),)
     anchors: ClassVar[Mapping[str, tuple[str, int]]] = {"b": ("a", 1)}
     zero_advice = "If it is a rounded value, give it as an interval with low= and high=."

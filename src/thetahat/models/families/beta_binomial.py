@@ -60,6 +60,7 @@ class BetaBinomial(Model):
     """
 
     slots = (Positive("a"), Positive("b"), Trials("trials"))
+    monotone = ("a", "b")
     anchors: ClassVar[Mapping[str, tuple[str, int]]] = {"b": ("a", 1)}
     discrete = True
 

@@ -8,7 +8,7 @@ from ...symbolic.elementary import complement, floor, hold, if_negative, log, lo
 from ...symbolic.opaque import log_beta_lower
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import factorial_rest
-from ..law import Start
+from ..law import Named, Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Probability, Trials
@@ -29,6 +29,7 @@ class Binomial(Model):
     """
 
     slots = (Probability("p"), Trials("trials"))
+    monotone = ("p",)
     discrete = True
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
@@ -62,9 +63,9 @@ class Binomial(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"p": (x.mean * x.total + 0.01) / (p.trials * x.total + 0.02)}
 
-    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
-        q = Beta.arguments_of(posterior, "p")
-        return None if q is None else BetaBinomial(a=q.a, b=q.b, trials=known["trials"])
+    def compound(self, laws: Mapping[str, Named], known: Mapping[str, Any]) -> Named | None:
+        q = Beta.arguments_of(laws, "p")
+        return None if q is None else Named(BetaBinomial, {"a": q.a, "b": q.b, **known})
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.binomial(p.trials.astype(np.int64), p.p, size)

@@ -7,7 +7,7 @@ from ...numerics.sketch import Sketch
 from ...symbolic.elementary import INFINITY, log
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import log_cloglog
-from ..law import Start
+from ..law import Named, Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Form, Positive, Threshold
@@ -28,6 +28,7 @@ class Exponential(Model):
     """
 
     slots = (Positive("rate"), Threshold("loc"))
+    monotone = ("rate",)
     forms = (
         Form(
             (Positive("scale"), Threshold("loc")),
@@ -69,9 +70,9 @@ class Exponential(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"rate": 1 / x.spread(x.mean)}
 
-    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
-        q = Gamma.arguments_of(posterior, "rate")
-        return None if q is None else GPD(scale=q.rate / q.shape, shape=1 / q.shape, **known)
+    def compound(self, laws: Mapping[str, Named], known: Mapping[str, Any]) -> Named | None:
+        q = Gamma.arguments_of(laws, "rate")
+        return None if q is None else Named(GPD, {"scale": q.rate / q.shape, "shape": 1 / q.shape, **known})
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.standard_exponential(size) / p.rate

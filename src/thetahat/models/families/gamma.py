@@ -27,6 +27,7 @@ class Gamma(Model):
     """
 
     slots = (Positive("shape"), Positive("rate"), Threshold("loc"))
+    monotone = ("shape", "rate")
     forms = (
         Form(
             (Positive("shape"), Positive("scale"), Threshold("loc")),
@@ -76,6 +77,9 @@ class Gamma(Model):
         s = x.average(ratio - 1 - np.log(ratio))
         shape = choose(s > 0, (3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s), np.float64(1.0))
         return {"shape": shape, "rate": shape / x.mean}
+
+    def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr] | None:
+        return {"shape": p.shape, "rate": p.rate / slope} if offset == 0 else None
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.standard_gamma(p.shape, size) / p.rate

@@ -22,6 +22,7 @@ class Geometric(Model):
     """
 
     slots = (Probability("p"),)
+    monotone = ("p",)
     discrete = True
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:

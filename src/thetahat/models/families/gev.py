@@ -35,6 +35,7 @@ class GEV(Model):
     """
 
     slots = (Location("loc"), Scale("scale"), TAIL_SHAPE)
+    monotone = ("shape",)
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
         end = p.loc - p.scale / p.shape

@@ -28,6 +28,7 @@ class GPD(Model):
     """
 
     slots = (Positive("scale"), TAIL_SHAPE, Threshold("loc"))
+    monotone = ("scale", "shape")
     sharp = (True, False)
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:

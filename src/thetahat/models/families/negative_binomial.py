@@ -31,6 +31,7 @@ class NegativeBinomial(Model):
     """
 
     slots = (Positive("mean", closed=True), Positive("size", limit="Poisson"))
+    monotone = ("mean",)
     discrete = True
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:

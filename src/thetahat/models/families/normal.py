@@ -8,7 +8,7 @@ from ...symbolic.elementary import log, sqrt, standardized
 from ...symbolic.opaque import log_normal_cdf, normal_quantile
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import LOG_ROOT_TWO_PI
-from ..law import Start
+from ..law import Named, Start
 from ..model import Model
 from ..moment_formulas import from_cumulants
 from ..slots import Arguments, Form, Location, Positive, Scale
@@ -62,16 +62,26 @@ class Normal(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"mean": x.mean, "sd": x.sd}
 
-    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
-        """With both free, ``posterior`` holds the marginals of a normal-gamma: "mean" and "precision"."""
-        if mean := Normal.arguments_of(posterior, "mean"):
-            return Normal(mean=mean.mean, sd=np.hypot(mean.sd, Normal(mean=0, **known).sd()))
-        if q := Gamma.arguments_of(posterior, "precision"):
-            return StudentT(df=2 * q.shape, loc=known["mean"], scale=np.sqrt(q.rate / q.shape))
-        mean, q = StudentT.arguments_of(posterior, "mean", 2), Gamma.arguments_of(posterior, "precision", 2)
-        if mean is None or q is None:
+    def compound(self, laws: Mapping[str, Named], known: Mapping[str, Any]) -> Named | None:
+        """With both random, ``laws`` holds the marginals of a normal-gamma: "mean" and "precision"."""
+        if mean := Normal.arguments_of(laws, "mean"):
+            ((name, spread),) = known.items()
+            variance = spread ** {"sd": 2, "var": 1, "precision": -1}[name]
+            return Named(Normal, {"mean": mean.mean, "var": mean.sd**2 + variance})
+        if q := Gamma.arguments_of(laws, "precision"):
+            centre, variance = known["mean"], 0
+        elif (t := StudentT.arguments_of(laws, "mean", 2)) and (
+            q := Gamma.arguments_of(laws, "precision", 2)
+        ):
+            centre, variance = t.loc, t.scale**2
+        else:
             return None
-        return StudentT(df=2 * q.shape, loc=mean.loc, scale=np.hypot(mean.scale, np.sqrt(q.rate / q.shape)))
+        scale = (variance + q.rate / q.shape) ** 0.5
+        return Named(StudentT, {"df": 2 * q.shape, "loc": centre, "scale": scale})
+
+    def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr]:
+        """The sign of the sd does not matter, as a compound takes its square."""
+        return {"mean": offset + slope * p.mean, "sd": slope * p.sd}
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.normal(p.mean, p.sd, size)

@@ -9,7 +9,7 @@ from ...symbolic.elementary import INFINITY, floor
 from ...symbolic.opaque import log_gamma_lower, log_gamma_upper
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import count_deviance, factorial_rest
-from ..law import Start
+from ..law import Named, Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Positive
@@ -28,6 +28,7 @@ class Poisson(Model):
     """
 
     slots = (Positive("rate", closed=True),)
+    monotone = ("rate",)
     discrete = True
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
@@ -54,9 +55,9 @@ class Poisson(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"rate": larger(x.mean, 0.01 / x.total)}
 
-    def predictive(self, posterior: Mapping[str, Model], known: Mapping[str, Any]) -> Model | None:
-        q = Gamma.arguments_of(posterior, "rate")
-        return None if q is None else NegativeBinomial(mean=q.shape / q.rate, size=q.shape)
+    def compound(self, laws: Mapping[str, Named], known: Mapping[str, Any]) -> Named | None:
+        q = Gamma.arguments_of(laws, "rate")
+        return None if q is None else Named(NegativeBinomial, {"mean": q.shape / q.rate, "size": q.shape})
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.poisson(p.rate, size)

@@ -27,6 +27,7 @@ class StudentT(Model):
     """
 
     slots = (Positive("df", limit="Normal"), Location("loc"), Scale("scale"))
+    monotone = ("df",)
 
     def log_density(self, x: Expr, p: Arguments) -> Expr:
         return log_student_density(1 / p.df, standardized(x, p.loc, p.scale)) - log(p.scale)

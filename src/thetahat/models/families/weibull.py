@@ -29,6 +29,7 @@ class Weibull(Model):
     """
 
     slots = (Positive("shape"), Positive("scale"), Threshold("loc"))
+    monotone = ("shape", "scale")
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
         return 0, INFINITY

@@ -1,0 +1,130 @@
+"""A model given its nuisances, as a function of them and of plain arguments: what every criterion works on."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from ..models.functions import Functions
+from ..models.slots import Arguments
+from ..models.structure import Structure
+from ..numerics.averaging import OUTSIDE
+from ..numerics.differences import differenced_jet
+from ..numerics.lanes import Array, Lane
+from ..symbolic.bundles import Abstraction, bundled
+from ..symbolic.derivatives import Differentiator, jet
+from ..symbolic.elementary import INFINITY, LogExpit, absolute, hold, if_negative
+from ..symbolic.primitive import Expr, nodes, symbol, symbols_in
+from ..symbolic.source import compile_values
+from .priors import Nuisance
+
+X = symbol("part x")
+STEP = 1e-4
+"""Of a difference, in units that change a tail's probability markedly."""
+
+
+def abstracted(structure: Structure, p: Arguments, nuisances: Sequence[Nuisance]) -> tuple[Any, list[Expr]]:
+    """The arguments as functions of the nuisances and of symbols for the rest; and what those stand for."""
+    abstraction = Abstraction([nuisance.symbol for nuisance in nuisances])
+    # A limiting family is reached smoothly only in the reciprocal.
+    generic = tuple(
+        (slot.name, 1 / abstraction(1 / value) if slot.limit else abstraction(value))
+        for slot in structure.law.slots
+        if (value := getattr(p, slot.name, None)) is not None
+    )
+    return (generic, tuple(abstraction.arguments.values())), list(abstraction.arguments)
+
+
+def outline(structure: Structure, p: Arguments, latent: Sequence[Expr]) -> tuple[list[bool], bool]:
+    """Whether the nuisances move each end of the support, and whether the density is smooth in them."""
+    functions, bound = Functions(structure, p), set(latent)
+    moving = [bool(symbols_in(end) & bound) for end in functions.support]
+    written = nodes(*vars(p).values()) if structure.law.guided else nodes(functions.logpdf(X))
+    return moving, not (any(moving) or symbols_in(*(n for n in written if isinstance(n, absolute))) & bound)
+
+
+def guided_outside(term: Expr, low: Expr, high: Expr, support: Sequence[Expr]) -> Expr:
+    """The term, or where [low, high] misses the support, a value that falls with the distance."""
+    for above, below in (high, support[0]), (support[1], low):
+        if above != INFINITY and below != -INFINITY:
+            term = if_negative(above - below, OUTSIDE * hold(above - below), term)
+    return term
+
+
+def unit_finder(functions: Functions, varied: Sequence[Expr], inputs: Sequence[Expr]) -> Callable[..., Array]:
+    """From the inputs, to the change in each varied symbol that moves the tails' probabilities markedly.
+
+    The inputs have a first axis over trial values of the nuisances, of which the most telling counts.
+    """
+    probability, differentiate = symbol("probability"), Differentiator()
+    quantile = compile_values([functions.quantile(probability)], [probability, *inputs])
+    tails = functions.logcdf(X), functions.logsf(X)
+    slopes = compile_values([differentiate(tail, v) for v in varied for tail in tails], [X, *inputs])
+
+    def units(*values: Lane) -> Array:
+        levels = np.reshape([0.15, 0.85], (2, *[1] * max(map(np.ndim, values))))
+        (x,) = quantile(levels, *values)
+        found = np.abs(np.broadcast_arrays(*slopes(x, *values), x, *values, levels)[: 2 * len(varied)])
+        steepest = (
+            np.where(np.isfinite(found), found, 0.0).reshape(len(varied), -1, *found.shape[3:]).max(axis=1)
+        )
+        return 1 / np.where(steepest > 0, steepest, 1.0)
+
+    return units
+
+
+class Conditional:
+    """Functions of x, of the arguments in ``symbols``, and of the nuisances."""
+
+    def __init__(
+        self, structure: Structure, generic: Any, symbols: Sequence[Expr], nuisances: Sequence[Nuisance]
+    ) -> None:
+        self.law, self.symbols, self.nuisances = structure.law, [X, *symbols], nuisances
+        self.functions = Functions(structure, Arguments(**dict(generic)))
+        self.latent = [nuisance.symbol for nuisance in nuisances]
+        self.moving, self.smooth = outline(structure, Arguments(**dict(generic)), self.latent)
+        self.quantile = self.functions.inverse(LogExpit(X), LogExpit(-X))
+        """Here `X` is the logarithm of the odds."""
+        self.compiled = cache(self._compile)
+
+    def _compile(self, expression: Expr, varied: tuple[int, ...] = ()) -> Callable[..., Sequence[Lane]]:
+        outputs = jet(expression, [self.symbols[i] for i in varied])
+        return compile_values(outputs, [*self.symbols, *self.latent], [X])
+
+    @cached_property
+    def _units(self) -> Callable[..., Array]:
+        return unit_finder(self.functions, self.symbols, [*self.symbols[1:], *self.latent])
+
+    def trials(self, rank: int) -> list[Array]:
+        """A few likely values of each nuisance, along a first axis before ``rank`` others."""
+        return [n.variate.at(np.array([-1.0, 0.0, 1.0])).reshape(3, *[1] * rank) for n in self.nuisances]
+
+    def differenced(
+        self, name: str, function: Callable[..., Array], *, step: float = STEP, of_x: bool = True
+    ) -> Any:
+        """A primitive, of x or a log-odds and then the arguments, from a function of flat arrays."""
+
+        def compute(varied: tuple[int, ...], *arguments: Lane) -> Sequence[Lane]:
+            table = np.array(np.broadcast_arrays(*arguments), float)
+            shape, flat = table.shape[1:], table.reshape(len(table), -1)
+            if not varied:
+                return [function(*flat).reshape(shape)]
+            units = self._units(*arguments[1:], *self.trials(len(shape)))
+            if not of_x:
+                units[0] = 1.0
+            steps = step * np.broadcast_to(units[list(varied)], (len(varied), *shape)).reshape(
+                len(varied), -1
+            )
+            # A step that the argument's own digits hold exactly.
+            steps = (flat[list(varied)] + steps) - flat[list(varied)]
+
+            def values(points: Array) -> Array:
+                moved = np.repeat(flat[:, None], len(points), axis=1)
+                moved[list(varied)] = points.swapaxes(0, 1)
+                return function(*moved.reshape(len(flat), -1)).reshape(len(points), -1)
+
+            value, *slopes = differenced_jet(values, flat[list(varied)], steps).reshape(-1, *shape)
+            return [value, *(np.where(np.isinf(value), 0.0, slope) for slope in slopes)]
+
+        return bundled(name, compute)
