@@ -100,7 +100,7 @@ def test_version_1_pickles_still_open():
         ({"shape": "flat"}, "rate needs a prior"),
         ({"shape": "flat", "rat": "flat"}, "Did you mean 'rate'"),
         ({"shape": "flat", "rate": th.Gamma(shape=2)}, "one number for each"),
-        ({"shape": "flat", "rate": th.Poisson(rate=2)}, "counts"),
+        ({"shape": "flat", "rate": th.Poisson(rate=2)}, "discrete"),
         ({"shape": "flat", "rate": stats.norm}, "needs a prior"),
         ({"shape": "flat", "rate": th.Uniform(low=-2, high=-1)}, "puts nothing"),
         ({"shape": "flat", "rate": "jeffreys"}, "joint"),

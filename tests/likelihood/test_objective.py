@@ -12,7 +12,7 @@ DATA = {"unit": RNG.beta(2, 3, 40), "count": RNG.poisson(3, 40) % 6, "t": RNG.no
 
 
 def solution(model):
-    return th.fit(model, "count" if model.discrete else "unit", data=DATA)._solutions[0]
+    return th.fit(model, "count" if model.discrete else "unit", data=DATA)._uncertainty._solutions()[0]
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,6 @@ def test_other_fixed_numbers_need_no_new_derivation():
 
 def test_users_names_never_reach_generated_code():
     fit = th.fit(th.Gumbel(loc="`os.system` + `import x`*t", covariates="t"), "unit", data=DATA)
-    source = fit._solutions[0].objective._terms[0].kernel.source
+    source = fit._uncertainty._solutions()[0].objective._terms[0].kernel.source
     assert "system" not in source
     assert "import" not in source

@@ -45,6 +45,11 @@ def notes(task: Task, solved: Solved) -> list[str]:
         if (modes := getattr(engine, "modes", None))
     ):
         found.append("The posterior has more than one mode. hpd() shows where its mass lies.")
+    if getattr(task.model, "criterion", None) == "median":
+        found.append(
+            "The median criterion stands in for a likelihood, though it is not the law of the data. Credible "
+            'intervals may then cover far less than they say; criterion="mean" has no such fault.'
+        )
     return found + sample_notes(task.sample)
 
 

@@ -1,5 +1,6 @@
 """What `posterior` returns."""
 
+from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import Any, Unpack
 
@@ -13,9 +14,12 @@ from ..estimation.quantities import Target
 from ..estimation.results import Names, as_quantity
 from ..likelihood.admission import admit
 from ..models.model import Given, Model, as_generator, check_given
+from ..models.priors import has_atoms
+from ..nuisance.model import Marginalized
 from ..numerics.threads import spread
 from .marginal import Marginal, checked_size
 from .predictive import new_values, predictive_curve
+from .priors import Prior
 from .solving import METHODS, STATUSES, Solved, Task, log_prior_integral, places_of, solve
 
 
@@ -161,8 +165,31 @@ class Posterior:
             )
         return self._marginals[key]
 
+    @cached_property
+    def _with_nuisances(self) -> "Posterior":
+        """A new value has the sample's own shared nuisances, of which the data have told something."""
+        from .inference import concluded
+
+        task, model = self._task, self.model
+        assert isinstance(model, Marginalized)
+        given = task.prior.given
+        if len(model.parameters) == 1 and not isinstance(given, Mapping):
+            given = {model.parameters[0]: given}
+        if not isinstance(given, Mapping) or any(has_atoms(n.distribution) for n in model.nuisances):
+            raise ModelError(
+                "The predictive under a shared nuisance needs a density for it, and an entry of prior= for each "
+                "parameter. Give those, or use th.posterior on the model with its nuisance."
+            )
+        inner, priors = model.with_nuisances(), {n.name: n.distribution for n in model.nuisances}
+        with np.errstate(all="ignore"):
+            return concluded(
+                task._replace(model=inner, prior=Prior(inner, {**given, **priors}), method=None), quiet=True
+            )
+
     def predictive(self, *, given: Given = None) -> Marginal:
         """The distribution of a new value. After ``truncate=`` it is from the whole population."""
+        if isinstance(model := self.model, Marginalized) and model.shared and model.criterion == "mean":
+            return self._with_nuisances.predictive(given=given)  # type: ignore[no-any-return]
         values = check_given(self.model, given)
         for name in self.model.covariates:
             if name not in values or np.ndim(values[name]):

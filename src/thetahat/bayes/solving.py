@@ -105,10 +105,10 @@ def _engine(task: Task, batch: Batch) -> Engine:
     else:
         engine = numerical(task, surface, starter)
         engine = Laplace(engine, starter) if task.method == "laplace" else engine
-    if not model.guided:
+    if not model.guided or model.latent:
         answered = (engine.status == Status.OK).any()
         # Jeffreys' rule can gather all its mass where a wrong density happens to integrate to 1.
-        if prior.jeffreys or not answered:
+        if not model.guided and (prior.jeffreys or not answered):
             verify_near_start(frame, objective)
         if answered:
             for draw in engine.draw(np.random.default_rng(0), 4).transpose(2, 0, 1):

@@ -18,6 +18,8 @@ examples:
   thetahat fit levels.csv --x level --of "mean()" --given year=2050 \\
       --model "Normal(mean='a + b*year', covariates=['year'])"
   thetahat posterior counts.csv --model poisson --prior "rate=Gamma(mean=15, sd=5)"
+  thetahat fit x.csv --model "Normal(mean='nu', var='theta')" \\
+      --nuisance "nu=Normal(mean=0, sd=1)" --shared --criterion median
   echo 4.1 3.8 5.2 4.6 | thetahat fit - --model normal --level 0.9
 """
 
@@ -44,7 +46,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         add = command.add_argument_group("model").add_argument
         add("--model", required=True, help='a family, such as gev, or a call, such as "Weibull(shape=2)"')
         own_flags(add)
-        for add_flags in (_data_flags, _result_flags, _file_flags):
+        for add_flags in (_nuisance_flags, _data_flags, _result_flags, _file_flags):
             add_flags(command)
 
     # argparse takes "-alpha/beta" and "-1e3" for flags, unless a space comes first.
@@ -54,7 +56,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def _fit_flags(add: Any) -> None:
     add("--method", choices=["ml", "moments"], default="ml", help="the estimator (default: ml)")
     add("--start", **_ASSIGNMENTS, help="a parameter's starting value; repeatable")
-    add("--interval", choices=["profile", "wald"], help="the kind of interval (default: suits the estimator)")
+    kinds = ["profile", "wald", "calibrated"]
+    add("--interval", choices=kinds, help="the kind of interval (default: suits the estimator)")
+    add("--replicates", type=int, metavar="N", help="samples to simulate at each step of a calibration")
+    add("--rng", type=int, default=0, metavar="SEED", help="the seed of a calibration (default: 0)")
     add("--side", choices=["both", "lower", "upper"], default="both", help="the ends to find (default: both)")
 
 
@@ -68,6 +73,22 @@ def _posterior_flags(add: Any) -> None:
     methods = ["conjugate", "quadrature", "importance", "laplace"]
     add("--method", choices=methods, help="how it is found (default: the first that applies)")
     add("--tolerance", type=float, help="the error to aim at in a marginal cdf")
+
+
+def _nuisance_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("nuisance parameters")
+    add, either = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    add(
+        "--nuisance",
+        **_WORDS,
+        metavar="NAME=PRIOR",
+        help="remove NAME, given a distribution or a median; repeatable",
+    )
+    either("--shared", action="store_true", default=None, help="one draw of it served the whole sample")
+    either("--redrawn", action="store_false", dest="shared", default=None, help="each value had its own draw")
+    add("--criterion", choices=["mean", "median"], help="how it is removed (default: mean)")
+    add("--median", choices=["midpoint", "lower", "upper"], help="for discrete priors (default: midpoint)")
+    add("--scan", type=int, metavar="N", help="points at which the median looks for turns (default: 49)")
 
 
 def _data_flags(parser: argparse.ArgumentParser) -> None:

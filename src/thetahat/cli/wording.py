@@ -3,9 +3,13 @@
 import re
 
 _SPELLINGS = (
-    (r'\b(missing|method)="(\w+)"', r"--\1 \2"),
+    (r'\bmethod="(profile|wald|calibrated)"', r"--interval \1"),
+    (r'\b(missing|method|criterion)="(\w+)"', r"--\1 \2"),
     (r"\b(given|start)=\{'(.+?)': \.\.\.\}", r"--\1 \2=..."),
-    (r"(?<![\w(])(low|high|truncate|start|given|side|by|counts|prior|method)=(?=[ .,;]|$)", r"--\1"),
+    (
+        r"(?<![\w(])(low|high|truncate|start|given|side|by|counts|prior|method|replicates|scan|median)=(?=[ .,;]|$)",
+        r"--\1",
+    ),
 )
 
 

@@ -45,14 +45,34 @@ def interval_end(solution: Solution, target: Target, sign: float, drop: Lane, va
     return end
 
 
+def _own_coordinate(solution: Solution, target: Target) -> int | None:
+    """That of a quantity which is a parameter, and a function of one coordinate alone."""
+    name, chart = target.quantity.parameter, solution.frame.chart
+    return i if name is not None and chart.stands_apart(i := chart.names.index(name)) else None
+
+
+def search_function(solution: Solution, target: Target, sign: float) -> Function:
+    """A function of the coordinates that rises with the quantity times the sign."""
+    if (i := _own_coordinate(solution, target)) is None:
+        return target.function(solution.frame, target.quantity.stretched, sign)
+    return _coordinate(
+        i, sign if solution.frame.chart.transforms[i].rising else -sign, len(solution.verdict.point)
+    )
+
+
+def profile_point(solution: Solution, target: Target, sign: float, drop: Lane) -> tuple[Lane, Sequence[Lane]]:
+    """How the search for an end came out, and the last point that it stood on."""
+    _, end, *point = _follow(solution, search_function(solution, target, sign), drop, np.True_)
+    return end, point
+
+
 def _end_near(
     solution: Solution, target: Target, sign: float, drop: Lane, value: Lane, wanted: Lane
 ) -> tuple[Lane, Lane]:
-    quantity, chart = target.quantity, solution.frame.chart
-    if quantity.parameter is not None and chart.stands_apart(i := chart.names.index(quantity.parameter)):
-        return _parameter_end(solution, i, sign, drop, wanted, target.limit(solution, sign))
+    quantity, function = target.quantity, search_function(solution, target, sign)
+    if (i := _own_coordinate(solution, target)) is not None:
+        return _parameter_end(solution, i, function, sign, drop, wanted, target.limit(solution, sign))
 
-    function = target.function(solution.frame, quantity.stretched, sign)
     reached, end, *last = _follow(solution, function, drop, wanted)
     if some(again := wanted & (end >= End.FAILED)):
         reached, end = choose_all(
@@ -130,13 +150,13 @@ def _crest(solution: Solution, function: Function, drop: Lane, last: Sequence[La
 
 
 def _parameter_end(
-    solution: Solution, i: int, sign: float, drop: Lane, wanted: Lane, limit: Lane
+    solution: Solution, i: int, function: Function, sign: float, drop: Lane, wanted: Lane, limit: Lane
 ) -> tuple[Lane, Lane]:
     """A parameter with a coordinate of its own is profiled in that, which also works at its limits."""
     frame, peak = solution.frame, solution.verdict.point
     way = sign if frame.chart.transforms[i].rising else -sign
     there = wanted & (solution.verdict.sides[i] == way)
-    reached, end, *_ = _follow(solution, _coordinate(i, way, len(peak)), drop, wanted & ~there)
+    reached, end, *_ = _follow(solution, function, drop, wanted & ~there)
     point = [way * reached if j == i else u for j, u in enumerate(peak)]
     bound = (solution.region.upper if way > 0 else solution.region.lower)[i]
     on_bound = bound is not None and abs(point[i] - bound) <= 0.05 * abs(peak[i] - bound)

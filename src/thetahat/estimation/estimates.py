@@ -79,8 +79,8 @@ def summarize(solution: Solution) -> Estimates:
         cov = np.where(pinned[:, None] | pinned[None, :], np.nan, cov)
         for (i, side), sharp in frame.edges.items():
             edges[i] |= sharp & (sides[i] == 2 * side - 1)
-    if not frame.model.guided:
-        if every(verdict.outcome > Outcome.OUT_OF_RANGE):
+    if not frame.model.guided or frame.model.latent:
+        if every(verdict.outcome > Outcome.OUT_OF_RANGE) and not frame.model.guided:
             verify_near_start(frame, solution.objective)
         else:
             verify_at(frame, values, verdict.outcome <= Outcome.BOUNDARY)

@@ -15,6 +15,7 @@ from ..likelihood.admission import check_names
 from ..likelihood.objective import vouches_for_its_data
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
+from ..nuisance.model import Marginalized
 from .notes import failure_summary
 from .results import Fit, GroupedFit
 from .solving import Task, solve_groups, solve_sample
@@ -117,6 +118,15 @@ def _check_request(model: Model, method: str, start: Mapping[str, float] | None)
     if method not in METHODS:
         raise ModelError(f"There is no method {quoted(method)}. Choose from 'ml', 'moments'.")
     check_free(model)
+    if (
+        method == "moments"
+        and isinstance(model, Marginalized)
+        and (model.shared or model.criterion == "median")
+    ):
+        raise ModelError(
+            "The method of moments needs independent values from the model's own law, which a shared nuisance "
+            'or the median criterion does not give. Use method="ml".'
+        )
     if start is not None and not isinstance(start, Mapping):
         raise ModelError('start= maps parameters to values, as in start={"shape": 2}.')
     for name, value in (start or {}).items():

@@ -16,7 +16,7 @@ from .outcomes import Outcome
 from .profile import End
 from .quantities import Target
 
-METHODS = ("profile", "wald")
+METHODS = ("profile", "wald", "calibrated")
 SIDES = ("both", "lower", "upper")
 END_STATUSES = ("ok", "bound", "unbounded", "failed", "open")
 OPEN = 4
@@ -119,11 +119,20 @@ def interval_in(solution: Solution, target: Target, level: float, method: str, s
             sign: interval_end(solution, target, sign, drop, value)
             for sign in ((-1.0, 1.0) if ratio else signs)
         }
-        if ratio and some(endless := (ends[-1.0][1] >= End.UNBOUNDED) | (ends[1.0][1] >= End.UNBOUNDED)):
-            # The confidence set is then two half-lines or the whole line (Fieller, 1954).
-            split = divides_by_zero(solution, target, drop, endless)
-            ends = {s: choose_all(split, (target.limit(solution, s), End.UNBOUNDED), ends[s]) for s in ends}
+        ends, split = spanning_poles(solution, target, ends, drop)
     low, high = (
         ends[sign] if sign in signs else (target.limit(solution, sign), OPEN) for sign in (-1.0, 1.0)
     )
     return value, se, low[0], high[0], low[1], high[1], edges, split
+
+
+def spanning_poles(
+    solution: Solution, target: Target, ends: dict[float, Sequence[Lane]], drop: Lane
+) -> tuple[dict[float, Sequence[Lane]], Lane]:
+    """Where a denominator may be zero, the set is two half-lines or the whole line (Fieller, 1954)."""
+    if not target.quantity.denominators:
+        return ends, False
+    if not some(endless := (ends[-1.0][1] >= End.UNBOUNDED) | (ends[1.0][1] >= End.UNBOUNDED)):
+        return ends, False
+    split = divides_by_zero(solution, target, drop, endless)
+    return {s: choose_all(split, (target.limit(solution, s), End.UNBOUNDED), ends[s]) for s in ends}, split

@@ -18,6 +18,7 @@ from ..numerics.region import Region
 from .outcomes import Outcome, Verdict
 from .search import best_starts
 from .starts import Starter
+from .survey import Survey, is_rugged
 from .verdict import NEARBY, QUADRATIC, VAGUE, WELL_CONDITIONED, collapsed, judge
 
 _STEPS, _NONLINEAR_STEPS = 100, 1000
@@ -51,12 +52,16 @@ def maximum_likelihood(frame: Frame, start: Mapping[str, float] | None) -> Solut
     tolerance = (1e-20 if objective.reduced else 1e-12) * events
     search = not start and _may_have_rivals(frame)
 
-    first, pilot = starter.point, objective.pilot(frame)
-    if pilot is not None:
-        rough = _climb(pilot, starter, region, first, 1e-2, search).verdict
-        if rough.outcome == Outcome.OK:
-            first, search = list(rough.point), False
-    verdict, covariance, rivals = _climb(objective, starter, region, first, tolerance, search)
+    if is_rugged(frame.model):
+        table, owners = Survey(frame, objective, starter, region).maxima(tolerance)
+        verdict, covariance, rivals = _best(table, owners, size, is_batch(frame.centre))
+    else:
+        first, pilot = starter.point, objective.pilot(frame)
+        if pilot is not None:
+            rough = _climb(pilot, starter, region, first, 1e-2, search).verdict
+            if rough.outcome == Outcome.OK:
+                first, search = list(rough.point), False
+        verdict, covariance, rivals = _climb(objective, starter, region, first, tolerance, search)
 
     for i, lost in frame.redundant.items():
         sides = [choose(lost, 2 * (j == i), side) for j, side in enumerate(verdict.sides)]
@@ -113,10 +118,12 @@ def _climb(
                 )
                 tables.append(np.array(examine(whose, origins, ended).flat()))
                 owners.append(whose)
-    best, *rivals = (
-        Verdict.of(list(table if is_batch(clean) else table[:, 0]), size)
-        for table in _ranked(np.hstack(tables), np.concatenate(owners), size)
-    )
+    return _best(np.hstack(tables), np.concatenate(owners), size, is_batch(clean))
+
+
+def _best(table: Array, owners: Integers, size: int, batched: bool) -> _Found:
+    ranked = _ranked(table, owners, size)
+    best, *rivals = (Verdict.of(list(table if batched else table[:, 0]), size) for table in ranked)
     return _Found(best, None, rivals)
 
 

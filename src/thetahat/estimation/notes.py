@@ -10,13 +10,19 @@ from ..symbolic.source import compile_values
 from .diagnosis import STATUSES, joined
 from .estimates import Estimates
 from .outcomes import Outcome
+from .profile import End
 from .solving import Task
+from .survey import is_rugged
 
 FEW_EVENTS = 30
 CLOSE_RIVAL = 4.0
+NOMINAL = (
+    "The interval and the error are nominal: they take the median criterion for the law of the data, and may "
+    "cover far less than they say."
+)
 
 
-def _among(flags: Lane, sentence: str) -> list[str]:
+def among(flags: Lane, sentence: str) -> list[str]:
     """A sentence about one sample, or about however many groups it is true of."""
     if not is_batch(flags):
         return [sentence] if flags else []
@@ -31,34 +37,32 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
     for i, name in enumerate(model.parameters):
         pinned, value = limited & (estimates.sides[i] != 0), estimates.params[i]
         rest = "so it has no standard error, and its interval is one-sided."
-        notes += _among(
+        notes += among(
             pinned & estimates.edges[i], f"{name} is where the support ends at the most extreme value, {rest}"
         )
         family = next((slot.limit for slot in chart.homes[i] if slot.limit), None)
         infinite = pinned & np.isinf(value)
         limit = f"{name} is infinite" + (f", which is the {family} distribution" if family else "")
-        notes += _among(infinite, f"{limit}, {rest}")
-        notes += _among(
-            pinned & ~infinite & ~estimates.edges[i], f"{name} is at the end of its range, {rest}"
-        )
-    notes += _among(
+        notes += among(infinite, f"{limit}, {rest}")
+        notes += among(pinned & ~infinite & ~estimates.edges[i], f"{name} is at the end of its range, {rest}")
+    notes += among(
         estimates.outcome == Outcome.OUT_OF_RANGE,
         'The moments give parameters that are out of range, or that rule out some values. Use method="ml".',
     )
     if task.method == "ml":
         notes += _cautions(task, estimates)
-        notes += _among(
+        notes += among(
             estimates.lead < 1e-7,
             "Other parameter values fit exactly as well. Bounds can choose between them.",
         )
-        notes += _among(
-            (estimates.lead >= 1e-7) & (estimates.lead < CLOSE_RIVAL),
+        notes += among(
+            (estimates.lead >= 1e-7) & (estimates.lead < CLOSE_RIVAL) & (not is_rugged(model)),
             "Another maximum is nearly as high. Standard errors ignore it; profile intervals allow for it.",
         )
-        if chart.nonlinear:
+        if chart.nonlinear and not (is_rugged(model) and len(model.parameters) == 1):
             notes.append("With a nonlinear expression the maximum is local: there may be a higher one.")
     else:
-        notes += _among(
+        notes += among(
             (estimates.outcome == Outcome.OK) & ~np.isfinite(estimates.cov).all(axis=(0, 1)),
             "The fitted tail is too heavy for these estimates to have standard errors.",
         )
@@ -82,7 +86,7 @@ def _cautions(task: Task, estimates: Estimates) -> list[str]:
         if test.free_symbols <= set(inputs):
             compute = structure.keep(("caution", i), lambda test=test: compile_values([test], inputs))  # type: ignore[misc]
             (margin,) = compute(*estimates.params, *model.fixed.values())
-            notes += _among((margin < 0) & (estimates.outcome <= Outcome.BOUNDARY), sentence)
+            notes += among((margin < 0) & (estimates.outcome <= Outcome.BOUNDARY), sentence)
     return notes
 
 
@@ -97,7 +101,21 @@ def interval_notes(estimates: Estimates, on_edges: Lane, split: Lane) -> list[st
         "At an end of the support the cut-off is that of an exponential variable.": on_edges > 0,
         "A denominator may be zero, so the data do not limit that ratio on either side.": split > 0,
     }
-    return [note for sentence, flags in sentences.items() for note in _among(answered & flags, sentence)]
+    return [note for sentence, flags in sentences.items() for note in among(answered & flags, sentence)]
+
+
+def calibration_notes(task: Task, lost: float, ends: Lane, statuses: Lane) -> list[str]:
+    model, notes = task.model, []
+    if model.latent:
+        drawn = "once for each sample" if model.shared else "for each value"  # type: ignore[attr-defined]
+        notes.append(
+            f"The coverage holds on average over the prior of {joined(model.latent)}, drawn {drawn}."
+        )
+    if lost > 0.01:
+        notes.append(f"Up to {lost:.0%} of the simulated samples had no estimate, and were left out.")
+    empty = (ends[0] == ends[1]) & (statuses != End.OK).all(axis=0)
+    sentence = "The data are unusual for every value, so the interval has shrunk to a limit. Check the model."
+    return notes + among(empty[0] if task.sample.groups is None else empty, sentence)
 
 
 def stepped_note(of: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ModelError, quoted
-from ..likelihood.chart import Chart
+from ..likelihood.chart import Chart, chart_of
 from ..likelihood.frame import Frame
 from ..models.model import Given, Model, check_given
 from ..models.quantity import Quantity, read_quantity
@@ -14,7 +14,8 @@ from ..numerics.curvature import Jet
 from ..numerics.lanes import Index, Lane, choose, every, inner, take
 from ..numerics.newton import Function
 from ..symbolic.derivatives import Differentiator, jet
-from ..symbolic.primitive import Expr
+from ..symbolic.parser import parse
+from ..symbolic.primitive import Expr, symbols_in
 from ..symbolic.source import compile_values
 from .estimates import natural
 from .maximum import Solution
@@ -27,6 +28,8 @@ class Target:
     def __init__(self, model: Model, text: str, given: Given) -> None:
         self.text = text
         self.quantity: Quantity = read_quantity(model.structure, text)
+        if model.latent:
+            _check_known(model, text)
         values: Mapping[str, Lane] = check_given(model, given)
         for name in self.quantity.covariates:
             if name not in values:
@@ -43,6 +46,13 @@ class Target:
             *(model.structure.symbols[n] for n in self.quantity.covariates),
         )
         self._values = [*self.quantity.numbers.values(), *(values[name] for name in self.quantity.covariates)]
+
+    def at(self, model: Model, parameters: Sequence[Lane], expression: Expr = None) -> Lane:
+        """The value, of the quantity or a part of it, at values of the parameters."""
+        chart = chart_of(model)
+        compute = self._compiled(chart, self.quantity.expression if expression is None else expression, 0)
+        unused = [np.nan] * (len(chart.constants) - len(model.fixed))
+        return compute(*parameters, *model.fixed.values(), *unused, *self._values)[0]
 
     def _compiled(self, chart: Chart, expression: Expr, order: int) -> Any:
         """The value and its derivatives up to an order, in the coordinates; order 0 is in the parameters."""
@@ -98,7 +108,13 @@ class Target:
         model = frame.model
         for slot in model.structure.slots if self.quantity.covariates else ():
             used = set(model.structure.trees[slot.name].labels("name")) & set(model.covariates)
-            if used and used <= set(self.quantity.covariates) and np.isfinite([slot.lower, slot.upper]).any():
+            latent = set(model.structure.trees[slot.name].labels("name")) & set(model.latent)
+            if (
+                used
+                and not latent
+                and used <= set(self.quantity.covariates)
+                and np.isfinite([slot.lower, slot.upper]).any()
+            ):
                 values = np.ravel(Target(model, slot.name, self._given).evaluator(frame)(point, index)[0])
                 values = values[~np.isnan(values)]
                 if len(values) and ((values < slot.lower) | (values > slot.upper)).all():
@@ -134,3 +150,16 @@ class Target:
             return self.quantity.restore(np.float64(sign * np.inf))
         i = chart.names.index(self.quantity.parameter)
         return solution.frame.ends[i][(sign > 0) == chart.transforms[i].rising]
+
+
+def _check_known(model: Model, text: str) -> None:
+    """A nuisance has no estimate, nor has an argument of the family that depends on one."""
+    structure = model.structure
+    latent = {structure.symbols[name] for name in model.latent}
+    known = vars(structure.standard()) | structure.symbols
+    for name in parse(text).labels("name"):
+        if symbols_in(known[name]) & latent:
+            raise ModelError(
+                f"{quoted(name)} depends on a nuisance, which has been removed and has no estimate. Ask for "
+                f"{', '.join(model.parameters)}, or for a function such as mean() or quantile(0.9)."
+            )

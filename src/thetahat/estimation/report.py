@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from .results import Result
 
 _ESTIMATORS = {"ml": "maximum likelihood", "moments": "the method of moments"}
-_METHODS = {"profile": "profile likelihood", "wald": "Wald", "credible": "posterior"}
+_METHODS = {
+    "profile": "profile likelihood",
+    "wald": "Wald",
+    "calibrated": "calibrated by simulation",
+    "credible": "posterior",
+}
 SHOWN_GROUPS = 10
 
 
@@ -57,13 +62,14 @@ def group_rows(label: list[str], lines: list[list[str]]) -> list[list[str]]:
     return [[*([""] * len(label) if i else label), *line] for i, line in enumerate(lines)]
 
 
-def describe(result: "Result", intervals: list[Interval], given: Given) -> Page:
+def describe(result: "Result", intervals: list[Interval], given: Given, *, errors: bool = True) -> Page:
     """Without intervals it is a glance at the first groups; with them it is complete."""
     sample, notes = result._task.sample, all_notes(result, intervals)
     title = f"{result.model} by {_ESTIMATORS[result.method]}"
     header = ["", "estimate", "std. error", *([_heading(intervals[0])] if intervals else [])]
     lines: list[Any] = [(i.of, i.estimate, i.se, i.low, i.high) for i in intervals]
-    numbers = lines or list(zip(result.params, result.params.values(), result.se.values(), strict=True))
+    numbers = lines or [(k, v, result.se[k] if errors else np.nan * v) for k, v in result.params.items()]
+    notes += [] if errors else ["Errors and intervals take a while to simulate here. report() has them."]
     facts = [f"Intervals: {_METHODS[intervals[0].method]}."] if intervals else []
     facts += given_sentence(given)
     if any("failed" in np.ravel(status) for i in intervals for status in i.status) and not result._reasons:

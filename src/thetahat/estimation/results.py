@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -12,13 +11,14 @@ from ..models.model import Given, Model
 from ..numerics.lanes import Lane
 from .diagnosis import STATUSES
 from .estimates import Estimates
-from .intervals import END_STATUSES, Estimate, Interval, check_request, gathered, interval_in
+from .intervals import END_STATUSES, Estimate, Interval
 from .maximum import Solution
-from .notes import failure_summary, fit_notes, interval_notes, stepped_note
+from .notes import failure_summary, fit_notes, stepped_note
 from .outcomes import Outcome
-from .profile import End
 from .quantities import Target
-from .solving import Task, solve_groups, solve_sample
+from .simulation import Settings
+from .solving import Task
+from .uncertainty import Uncertainty
 
 Names = str | Iterable[str] | None
 
@@ -30,6 +30,8 @@ class IntervalOptions(TypedDict, total=False):
     method: str | None
     side: str
     given: Given
+    rng: int | np.random.Generator | None
+    replicates: int | None
 
 
 def as_quantity(name: str) -> str:
@@ -48,14 +50,14 @@ class Result:
     _task: Task
     _estimates: Estimates
     _reasons: dict[int, str]
+    _uncertainty: Uncertainty
     _count: int | None = None
 
     def __init__(
         self, task: Task, estimates: Estimates, solutions: list[Solution] | None, reasons: dict[int, str]
     ) -> None:
-        self.__dict__.update(_task=task, _estimates=estimates, _reasons=reasons)
-        if solutions is not None:
-            self.__dict__["_solutions"] = solutions
+        uncertainty = Uncertainty(task, estimates, solutions)
+        self.__dict__.update(_task=task, _estimates=estimates, _reasons=reasons, _uncertainty=uncertainty)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A result cannot be changed.")
@@ -64,12 +66,6 @@ class Result:
         from .storage import restore, stored
 
         return restore, (stored(self._task, self._estimates, self._reasons),)
-
-    @cached_property
-    def _solutions(self) -> list[Solution]:
-        """A result that was stored is solved again when an interval first needs its likelihood."""
-        with np.errstate(all="ignore"):
-            return (solve_sample if self._count is None else solve_groups)(self._task)[1]
 
     def _shaped(self, values: Lane) -> Any:
         raise NotImplementedError
@@ -95,8 +91,11 @@ class Result:
 
     @property
     def se(self) -> dict[str, Any]:
-        """Standard errors, from the observed information. NaN for a parameter at a limit."""
-        return self._named(np.sqrt(self._estimates.cov.diagonal().T))
+        """Standard errors: from the observed information, or simulated for the median criterion.
+
+        NaN for a parameter at a limit.
+        """
+        return self._named(np.sqrt(self._uncertainty.cov.diagonal().T))
 
     @property
     def loglik(self) -> Any:
@@ -125,7 +124,7 @@ class Result:
     def notes(self) -> list[str]:
         """Sentences that a reader of the estimates should see."""
         failures = [failure_summary(self._estimates)] if self._reasons else []
-        return failures + fit_notes(self._task, self._estimates)
+        return failures + fit_notes(self._task, self._estimates) + self._uncertainty.notes
 
     @property
     def distribution(self) -> Model:
@@ -161,7 +160,7 @@ class Result:
         (8.0, 2.0)
         """
         target = Target(self.model, of, given)
-        value, se, _ = gathered(self._solutions, self._count, target.estimate, (np.nan, np.nan, 0))
+        value, se = self._uncertainty.estimate(target)
         self._defined(target, value)
         return Estimate(self._shaped(value), self._shaped(se))
 
@@ -173,6 +172,8 @@ class Result:
         method: str | None = None,
         side: str = "both",
         given: Given = None,
+        rng: int | np.random.Generator | None = 0,
+        replicates: int | None = None,
     ) -> Interval:
         """A confidence interval for any quantity.
 
@@ -180,12 +181,15 @@ class Result:
         ----------
         of : str
             An expression in the parameters and the model's functions. May be left out with one parameter.
-        method : {"profile", "wald"}
-            By default the profile likelihood, or Wald's for the method of moments.
+        method : {"profile", "wald", "calibrated"}
+            By default the profile likelihood; Wald's for the method of moments; and one calibrated by
+            simulation for the median criterion, and where an estimate is at an end of the support.
         side : {"both", "lower", "upper"}
             "lower" gives a lower limit alone, and leaves the upper end open.
         given : dict
             The values of the covariates that the quantity depends on.
+        rng, replicates : int
+            For a calibrated interval: the seed or a generator, and how many samples to simulate at each step.
 
         Examples
         --------
@@ -200,12 +204,17 @@ class Result:
             of = as_quantity(self.model.parameters[0])
         if Target(self.model, of, given).quantity.stepped:
             raise ModelError(stepped_note(of))
-        interval = self._interval(of, level, method, side, given)
+        interval = self._interval(of, level, method, side, given, Settings.read(rng, replicates), strict=True)
         if self._count is None and "failed" in interval.status:
             if interval.method == "wald":
                 remedy = "Ask for a profile interval." if self.method == "ml" else 'Fit with method="ml".'
                 raise ModelError(
                     f"{quoted(of)} has no standard error here, and so no Wald interval. {remedy}"
+                )
+            if interval.method == "calibrated":
+                raise ConvergenceError(
+                    f"The interval of {quoted(of)} could not be calibrated: near one of its ends, too many "
+                    'simulated samples have no estimate. Try a lower level, side=, or method="profile".'
                 )
             raise ConvergenceError(
                 f"The profile of {quoted(of)} could not be followed to the "
@@ -214,21 +223,24 @@ class Result:
             )
         return interval
 
-    def _interval(self, of: str, level: float, method: str | None, side: str, given: Given) -> Interval:
-        method = method or ("profile" if self.method == "ml" else "wald")
-        side = "both" if side == "two-sided" else side
-        check_request(level, method, side)
-        if method == "profile" and self.method != "ml":
-            raise ModelError("A profile interval needs a fit by maximum likelihood. Ask for a Wald interval.")
-        target, failed = Target(self.model, of, given), float(End.FAILED)
-        value, se, low, high, *ends, edges, split = gathered(
-            self._solutions,
-            self._count,
-            lambda solution: interval_in(solution, target, float(level), method, side),
-            (np.nan, np.nan, np.nan, np.nan, failed, failed, 0, 0),
+    def _interval(
+        self,
+        of: str,
+        level: float,
+        method: str | None,
+        side: str,
+        given: Given,
+        settings: Settings,
+        *,
+        strict: bool = False,
+    ) -> Interval:
+        side, target = "both" if side == "two-sided" else side, Target(self.model, of, given)
+        method, (value, se, low, high, *ends), notes, refusal = self._uncertainty.interval(
+            target, level, method, side, settings
         )
+        if refusal is not None and strict:
+            raise ModelError(refusal)
         self._defined(target, value)
-        notes = interval_notes(self._estimates, np.asarray(edges) * (method == "profile"), np.asarray(split))
         notes += [stepped_note(of)] * target.quantity.stepped
         status = self._words(END_STATUSES, ends[0]), self._words(END_STATUSES, ends[1])
         low, high, value, se = map(self._shaped, (low, high, value, se))
@@ -242,9 +254,15 @@ class Result:
         method: str | None = None,
         side: str = "both",
         given: Given = None,
+        rng: int | np.random.Generator | None = 0,
+        replicates: int | None = None,
     ) -> list[Interval]:
         """Those of every parameter, and then of the quantities."""
-        return [self._interval(text, level, method, side, given) for text in with_parameters(self.model, of)]
+        settings = Settings.read(rng, replicates)
+        return [
+            self._interval(text, level, method, side, given, settings)
+            for text in with_parameters(self.model, of)
+        ]
 
     def report(self, of: Names = None, **options: Unpack[IntervalOptions]) -> str:
         """The fit as text, with intervals for the parameters and for the quantities in ``of``."""
@@ -270,7 +288,10 @@ class Result:
     def _summary(self) -> Any:
         from .report import describe
 
-        return describe(self, self._intervals(None) if self._count is None else [], None)
+        quick = self._uncertainty.is_quick
+        return describe(
+            self, self._intervals(None) if self._count is None and quick else [], None, errors=quick
+        )
 
     def __repr__(self) -> str:
         return str(self._summary())
@@ -288,7 +309,7 @@ class Fit(Result):
     @property
     def cov(self) -> Any:
         """The covariance of the estimates, ``(p, p)``, in the order of ``model.parameters``."""
-        return self._estimates.cov.copy()
+        return self._uncertainty.cov.copy()
 
 
 class GroupedFit(Result):
@@ -308,7 +329,7 @@ class GroupedFit(Result):
     @property
     def cov(self) -> Any:
         """The covariances, ``(groups, p, p)``."""
-        cov = self._estimates.cov
+        cov = self._uncertainty.cov
         return np.moveaxis(cov, -1, 0).reshape(*self._groups.shape, *cov.shape[:2]).copy()
 
     @property

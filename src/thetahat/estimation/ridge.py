@@ -7,14 +7,18 @@ on the profile, however loosely the penalty holds, so no constraint has to be so
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ..numerics.curvature import Jet, Metric, diagonal, triangle
-from ..numerics.lanes import Index, Lane, choose, inner, negate, some, take, within
+from ..numerics.lanes import Array, Index, Lane, choose, inner, negate, some, take, within
 from ..numerics.newton import Function, maximize
 from ..numerics.region import Region
+from .outcomes import Verdict
 
 _STIFFNESS = 20.0
 _CLOSE = 1e-5
 _PATIENCE = 30
+_TRIES, _NEAR = 6, 0.05
 
 
 class Station(NamedTuple):
@@ -122,3 +126,38 @@ def return_to_ridge(
     if some(cornered):
         pull = choose(cornered, pull - inner(climb.jet[1 : size + 1], tangent), pull)
     return Station(reached[0], fall, pull, climb.point, tangent), climb.converged, cornered
+
+
+def root_at(
+    objective: Function, quantity: Function, region: Region, verdict: Verdict, point: Sequence[Lane]
+) -> Array:
+    """The signed root of the profile's fall where the quantity has its value at a point; NaN if not found.
+
+    The problems are replicates of one sample, so the spread of their estimates tells how stiff a penalty is.
+    """
+    anchor, known = quantity(point, None)[0], verdict.value - objective(point, None)[0]
+    offset = quantity(verdict.point, None)[0] - anchor
+    size, todo = len(point), np.arange(len(offset))
+    fall = known if size == 1 else np.full(len(todo), np.nan)
+    usual = (
+        np.median(np.abs(offset[np.isfinite(offset) & (offset != 0)])) if np.any(np.abs(offset) > 0) else 1.0
+    )
+    terms = np.array([anchor, 0 * known, 0 * known + _STIFFNESS / usual**2])
+
+    def function(point: Sequence[Lane], which: Index) -> Jet:
+        problems = within(todo, which)
+        return _penalised(objective(point, problems), quantity(point, problems), size, *terms[:, problems])
+
+    for _ in range(_TRIES * (size > 1)):
+        climb = maximize(function, point, region.take(todo), _CLOSE, limit=2 * _PATIENCE)
+        _, tilt, stiffness = terms[:, todo]
+        gap = quantity(climb.point, todo)[0] - anchor[todo]
+        pull = tilt - stiffness * gap
+        # The penalised top is on the profile, whose slope there is the pull.
+        there = verdict.value[todo] - climb.value + (tilt + pull) / 2 * gap
+        fall[todo] = np.where(climb.converged, np.minimum(there - pull * gap, known[todo]), fall[todo])
+        terms[1:, todo] = pull, 3 * stiffness
+        if not len(again := np.flatnonzero(~climb.converged | (np.abs(gap) > _NEAR * np.abs(offset[todo])))):
+            break
+        todo, point = todo[again], take(climb.point, again)
+    return np.sign(offset) * np.sqrt(2 * np.maximum(fall, 0.0))  # type: ignore[no-any-return]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from .estimates import Estimates, reasons_in, summarize
 from .maximum import Solution, maximum_likelihood
 from .outcomes import Outcome
 
+T = TypeVar("T")
+
 _SILENT = "No row says anything of the parameters: each range covers the whole support. Check low= and high=."
 
 
@@ -37,7 +39,7 @@ class Task(NamedTuple):
     start: Mapping[str, float] | None
 
 
-def _solve(task: Task, batch: Batch) -> Solution:
+def solve_batch(task: Task, batch: Batch) -> Solution:
     model = task.model
     frame_for = partial(Frame, model, chart_of(model), without_ties(batch, model.discrete))
     if task.method == "moments":
@@ -75,38 +77,50 @@ def _solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:
     survey, terms = sort_rows(task.model, *admit(task.model, task.sample))
     if not any(rows.seen for rows in terms):
         raise DataError(_SILENT)
-    solution = _solve(task, Batch(survey.columns, terms))
+    solution = solve_batch(task, Batch(survey.columns, terms))
     estimates = summarize(solution)
     if estimates.outcome > Outcome.OUT_OF_RANGE:
         raise error_kind(int(estimates.outcome))(reasons_in(solution)[0])
     return estimates, [solution]
 
 
+def each_batch(task: Task, work: Callable[[Task, Batch], T], silent: list[int] | None = None) -> list[T]:
+    """The work on each batch of a grouped sample. ``silent`` gains the groups whose rows say nothing."""
+    assert task.sample.groups is not None
+    survey, terms = sort_rows(task.model, *admit(task.model, task.sample))
+
+    def run(make: Callable[[], Batch]) -> list[T]:
+        batch = make()
+        if any(rows.seen for rows in batch.terms):
+            return [work(task, batch)]
+        if silent is not None and batch.groups is not None:
+            silent.extend(batch.groups.tolist())
+        return []
+
+    return [
+        done for found in spread(run, plan_batches(survey, terms, task.sample.groups.count)) for done in found
+    ]
+
+
 def solve_groups(task: Task) -> tuple[Estimates, list[Solution], dict[int, str]]:
     """Also why each failed group failed."""
-    sample, size = task.sample, len(task.model.parameters)
-    assert sample.groups is not None
-    count = sample.groups.count
-    survey, terms = sort_rows(task.model, *admit(task.model, sample))
-    whole = Estimates.blank(size, count)
-    reasons = dict(sample.faults)
+    assert task.sample.groups is not None
+    whole = Estimates.blank(len(task.model.parameters), task.sample.groups.count)
+    reasons: dict[int, str] = {}
+    silent: list[int] = []
 
-    def work(make: Callable[[], Batch]) -> Solution | None:
-        batch = make()
+    def work(task: Task, batch: Batch) -> Solution:
         assert batch.groups is not None
-        if not any(rows.seen for rows in batch.terms):
-            reasons.update(dict.fromkeys(batch.groups.tolist(), _SILENT))
-            return None
-        solution = _solve(task, batch)
+        solution = solve_batch(task, batch)
         for column, part in zip(whole, summarize(solution), strict=True):
             column[..., batch.groups] = part
         reasons.update({int(batch.groups[i]): text for i, text in reasons_in(solution).items()})
         return solution
 
-    solutions = spread(work, plan_batches(survey, terms, count))
+    solutions = each_batch(task, work, silent)
+    reasons = task.sample.faults | dict.fromkeys(silent, _SILENT) | reasons
     failed = whole.outcome > Outcome.OUT_OF_RANGE
     for column in whole.loglik, whole.params, whole.cov:
         column[..., failed] = np.nan
     empty = "The group has no data: each of its rows is missing or has a count of 0."
-    reasons = {group: reasons.get(group, empty) for group in np.flatnonzero(failed).tolist()}
-    return whole, [solution for solution in solutions if solution is not None], reasons
+    return whole, solutions, {group: reasons.get(group, empty) for group in np.flatnonzero(failed).tolist()}

@@ -14,6 +14,8 @@ from ..symbolic.primitive import Expr
 class Transform(NamedTuple):
     parameter: Callable[[Expr], Expr]
     coordinate: Callable[[Lane], Lane]
+    value: Callable[[Lane], Lane]
+    """``parameter``, for numbers."""
     ends: tuple[float, float]
     """The parameter as the coordinate goes to its lowest, and to its highest."""
     floor: float | None = None
@@ -24,10 +26,12 @@ class Transform(NamedTuple):
         return self.ends[0] < self.ends[1]
 
 
-IDENTITY = Transform(lambda u: u, lambda value: value, (-np.inf, np.inf))
-LOG = Transform(exp, np.log, (0.0, np.inf))
-LOGIT = Transform(expit, lambda p: np.log(p) - np.log1p(-p), (0.0, 1.0))
-RECIPROCAL = Transform(lambda u: 1 / expm1(u), lambda value: np.log1p(1 / value), (np.inf, 0.0), 0.0)
+IDENTITY = Transform(lambda u: u, lambda value: value, lambda u: u, (-np.inf, np.inf))
+LOG = Transform(exp, np.log, np.exp, (0.0, np.inf))
+LOGIT = Transform(expit, lambda p: np.log(p) - np.log1p(-p), lambda u: 1 / (1 + np.exp(-u)), (0.0, 1.0))
+RECIPROCAL = Transform(
+    lambda u: 1 / expm1(u), lambda value: np.log1p(1 / value), lambda u: 1 / np.expm1(u), (np.inf, 0.0), 0.0
+)
 """Puts a limiting family at a coordinate of zero, which the solver can reach and leave again."""
 
 

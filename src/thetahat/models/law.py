@@ -109,6 +109,10 @@ class Law:
         """
         return None
 
+    def widened(self, p: Arguments) -> Named | None:
+        """The same law as a member of a wider family, which may be conjugate. ``p`` holds numbers."""
+        return None
+
     def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr] | None:
         """The standard arguments of offset + slope X, if that is of the same family."""
         return vars(p) if (slope, offset) == (1, 0) else None

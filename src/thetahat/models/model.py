@@ -164,8 +164,10 @@ class Model(Specification):
 
     def _named(self) -> Named:
         """A shifted family is no longer the one that its name stands for."""
-        arguments = vars(self._standard_values(None, "predictive"))
-        return Named(type(self) if self.structure.threshold is None else Model, arguments)
+        p = self._standard_values(None, "predictive")
+        if self.structure.threshold is not None:
+            return Named(Model, vars(p))
+        return self.widened(p) or Named(type(self), vars(p))
 
     def predictive(self, posterior: Mapping[str, "Model"], known: Mapping[str, Any]) -> "Model | None":
         """`compound` for distributions and numbers, in the standard form."""

@@ -31,9 +31,11 @@ def _structure_of(family: type[Model], slots: tuple[str, ...]) -> Structure:
 
 def _without(structure: Structure, p: Arguments, nuisance: Nuisance) -> Named | None:
     prior, law, variable = nuisance.distribution, structure.law, nuisance.symbol
-    if not isinstance(prior, Model) or prior.placed or not prior.guided:
+    if not isinstance(prior, Model) or prior.placed or not prior.guided or prior.discrete:
         return None
     family, numbers = prior._named()
+    if family is Model:
+        return None
     q = Arguments(**{name: as_expr(float(value)) for name, value in numbers.items()})
     for form in None, *law.forms:
         values = vars(p) | ({} if form is None else form.from_standard(p))
@@ -46,7 +48,7 @@ def _without(structure: Structure, p: Arguments, nuisance: Nuisance) -> Named | 
             expression = known.pop(moved[0])
             slope = Differentiator()(expression, variable)
             if variable not in symbols_in(slope):
-                mapped = prior.mapped(q, slope, substitute(expression, {variable: as_expr(0)}))
+                mapped = family().mapped(q, slope, substitute(expression, {variable: as_expr(0)}))
                 if mapped is not None and (found := law.compound({moved[0]: Named(family, mapped)}, known)):
                     return found
     return None

@@ -177,16 +177,31 @@ class Marginalized(Model):
     def with_criterion(self, criterion: str) -> "Marginalized":
         return Marginalized(*self._arguments[:3], criterion, *self._arguments[4:]).at(**self._later)
 
-    def given_nuisances(self, values: Mapping[str, Any]) -> Model:
-        """The inner model at values of the nuisances, and of any free parameters."""
-        return self.inner.at(**self._later | dict(values))
+    def with_nuisances(self) -> Model:
+        """The inner model, with this one's bounds and fixed values."""
+        model = self.inner.at(**self._positive(self._later))
+        model.__dict__["bounds"] = self.bounds
+        return model
+
+    def plugged_in(self) -> Model:
+        """The inner model at a typical value of each nuisance."""
+        return self.with_nuisances().at(**self.recipe.typical)
+
+    def given_scores(self, scores: Iterable[Lane], values: Mapping[str, Any]) -> Model:
+        """The inner model at the nuisances' quantiles for normal scores, and at values of its parameters."""
+        drawn = {n.name: n.within_range(w) for n, w in zip(self.nuisances, scores, strict=True)}
+        return self.inner.at(**self._positive(self._later | dict(values)), **drawn)
+
+    def _positive(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """A spread may be zero, as at an estimate on that limit, where the prior's own spread remains."""
+        spreads = [name for name in values if any(s.lower == 0 for s in self.structure.homes(name))]
+        return dict(values) | {
+            name: np.where(np.equal(values[name], 0), 1e-300, values[name])[()] for name in spreads
+        }
 
     def _check_arguments(self, values: Mapping[str, Lane]) -> None:
         known = {name: value for name, value in values.items() if name not in self.latent}
-        if self.method == "conjugate":
-            # A spread may be zero, as at an estimate on that limit, where the prior's own spread remains.
-            spreads = [name for name in known if any(s.lower == 0 for s in self.structure.homes(name))]
-            known |= {name: np.where(known[name] == 0, 1e-300, known[name])[()] for name in spreads}
+        known = self._positive(known) if self.method == "conjugate" else known
         self.inner._check_arguments(known)
         check_valid(self.inner, self.nuisances, known)
 
@@ -199,7 +214,10 @@ class Marginalized(Model):
             )
 
     def verify(self, values: Mapping[str, Lane]) -> None:
-        self._check_arguments(values)
+        """An estimate at a limit is no distribution, but that is not the priors' fault."""
+        free = {name: np.where(np.isinf(values[name]), np.nan, values[name])[()] for name in self.parameters}
+        known = {name: value for name, value in values.items() if name not in self.latent}
+        check_valid(self.inner, self.nuisances, known | self._positive(free))
 
     def __repr__(self) -> str:
         median, scan = self._arguments[4:]
@@ -253,19 +271,17 @@ class Marginalized(Model):
         """
         if self.criterion == "median":
             if self.recipe.plug_in:
-                return self.given_nuisances(self.recipe.typical).sample(size, rng=rng, given=given)
+                return self.plugged_in().sample(size, rng=rng, given=given)
             return super().sample(size, rng=rng, given=given)
         generator, values = as_generator(rng), self._values(given, "sample")
         shape = self._sample_shape(size, values.values())
         drawn = (*shape[:-1], 1) if self.shared and shape else shape
-        draws = {
-            n.name: np.clip(n.variate.at(generator.standard_normal(drawn)), *n.ends) for n in self.nuisances
-        }
-        return self.given_nuisances(draws).sample(shape, rng=generator, given=given)
+        scores = generator.standard_normal((len(self.nuisances), *drawn))
+        return self.given_scores(scores, {}).sample(shape, rng=generator, given=given)
 
     def to_scipy(self, *, given: Given = None) -> Any:
         if self.recipe.plug_in:
-            return self.given_nuisances(self.recipe.typical).to_scipy(given=given)
+            return self.plugged_in().to_scipy(given=given)
         return super().to_scipy(given=given)
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:

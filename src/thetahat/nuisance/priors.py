@@ -62,6 +62,15 @@ class Nuisance(NamedTuple):
         low, left, right, high = self.variate.at(np.array([-0.5, -1e-9, 1e-9, 0.5]))
         return bool(right - left <= 1e-2 * (high - low))
 
+    def within_range(self, score: Lane) -> Lane:
+        """The quantile at a normal score, which rounding may not put on an end of a continuous prior."""
+        if isinstance(self.variate, Atoms):
+            return self.variate.at(score)
+        low, high = (
+            np.nextafter(end, self.median) if end else np.sign(self.median) * 1e-300 for end in self.ends
+        )
+        return np.clip(self.variate.at(score), low, high)
+
     def __str__(self) -> str:
         return described(self.median if self.distribution is None else self.distribution)
 

@@ -150,6 +150,16 @@ class Recipe:
         return Applied(self._criterion(structure, generic, tuple(n.name for n in remaining)), arguments)
 
     @property
+    def jumps(self) -> bool:
+        """Whether the median's density has jumps, where the cdfs of two atoms cross."""
+        return all(isinstance(nuisance.variate, Atoms) for nuisance in self.nuisances)
+
+    @property
+    def approximate(self) -> bool:
+        """Whether the median's rule may fall short of its tolerance."""
+        return sum(not isinstance(nuisance.variate, Atoms) for nuisance in self.remaining) > 1
+
+    @property
     def effort(self) -> float:
         """The work of one row, where that of a family is 1."""
         nuisances = self.nuisances if self.shared and self.criterion == "mean" else self.remaining

@@ -25,7 +25,7 @@ def trial_values(nuisances: Sequence[Nuisance], *, ends: bool = False) -> Array:
         variate, many = nuisance.variate, {1: 29, 2: 9, 3: 5}.get(len(nuisances), 2)
         values = np.clip(variate.at(np.linspace(-FAR, FAR, many)), *nuisance.ends)
         if isinstance(variate, Atoms) and len(nuisances) == 1:
-            values = variate.values[:: -(-len(variate.values) // 256)].tolist() + [variate.ends[1]]
+            values = np.r_[variate.values[:: -(-len(variate.values) // 256)], variate.ends[1]]
         elif ends and nuisance.distribution is not None:
             values[[0, -1]] = np.where(np.isfinite(nuisance.ends), nuisance.ends, values[[0, -1]])
         each.append(np.unique(values))
@@ -40,6 +40,10 @@ def check_valid(model: Model, nuisances: Sequence[Nuisance], values: Mapping[str
         for n, row in zip(nuisances, trial_values(nuisances), strict=True)
     }
     complete = {*values, *trials} >= set(model.structure.symbols)
+    try:
+        model._check_arguments(values)
+    except ModelError:
+        return
     try:
         model._check_arguments({**values, **trials})
         if complete:

@@ -74,6 +74,9 @@ class Exponential(Model):
         q = Gamma.arguments_of(laws, "rate")
         return None if q is None else Named(GPD, {"scale": q.rate / q.shape, "shape": 1 / q.shape, **known})
 
+    def widened(self, p: Arguments) -> Named:
+        return Named(Gamma, {"shape": 1.0, "rate": p.rate})
+
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.standard_exponential(size) / p.rate
 

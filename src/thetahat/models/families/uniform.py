@@ -5,9 +5,10 @@ import numpy as np
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import exp, hold, if_negative, log, log1p
 from ...symbolic.primitive import Expr
-from ..law import Start
+from ..law import Named, Start
 from ..model import Model
 from ..slots import Arguments, Location
+from .beta import Beta
 
 
 def _log_share(part: Expr, rest: Expr) -> Expr:
@@ -60,6 +61,9 @@ class Uniform(Model):
 
     def requirements(self, p: Arguments) -> list[tuple[Expr, str]]:
         return [(p.high - p.low, "high to be above low")]
+
+    def widened(self, p: Arguments) -> Named | None:
+        return Named(Beta, {"a": 1.0, "b": 1.0}) if np.all((p.low == 0) & (p.high == 1)) else None
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.uniform(p.low, p.high, size)

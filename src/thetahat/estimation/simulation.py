@@ -1,0 +1,96 @@
+"""Fits to replicates, and how many of them are afforded."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.sample import Sample
+from ..errors import Error, ModelError, quoted
+from ..likelihood.batches import Batch
+from ..models.model import Model, as_generator
+from ..nuisance.model import Marginalized
+from ..numerics.lanes import Array, Lane, stack
+from .estimates import natural
+from .maximum import Solution
+from .outcomes import Outcome
+from .replicates import replicates
+from .solving import Task, each_batch, solve_batch
+
+MOST_WORK, QUICK_WORK = 2e9, 3e7
+"""Simulated rows at one value of the parameters: the most that are done unasked, and done at a glance."""
+_BUDGET, _OVERHEAD = 8e5, 30
+_FEWEST, _MOST = 1000, 20_000
+_MOST_LOST = 0.2
+
+
+class Settings(NamedTuple):
+    seed: int = 0
+    replicates: int | None = None
+
+    @classmethod
+    def read(cls, rng: Any, count: Any) -> "Settings":
+        if count is not None and not (isinstance(count, int | np.integer) and 100 <= count <= 10_000_000):
+            raise ModelError(
+                f"replicates= must be a whole number from 100 to 10,000,000, but it is {quoted(count)}."
+            )
+        seed = rng if isinstance(rng, int) and rng >= 0 else int(as_generator(rng).integers(2**63))
+        return cls(seed, count)
+
+
+def cost_of(model: Model, size: Lane) -> Lane:
+    """The work of fitting one replicate, in rows."""
+    return (size + _OVERHEAD) * (model.recipe.effort**0.7 if isinstance(model, Marginalized) else 1.0)
+
+
+def afforded(cost: Lane, fewest: int = _FEWEST) -> Lane:
+    return np.clip(np.round(_BUDGET / cost, -2), fewest, _MOST).astype(int)
+
+
+class Simulator:
+    """Draws under one model and fits another, which may be the same.
+
+    Attributes
+    ----------
+    lost : float
+        The largest share of replicates so far that had no estimate.
+    """
+
+    def __init__(self, truth: Model, fitted: Model, design: Sample, count: int, seed: int) -> None:
+        self.truth, self.fitted, self.design, self.count, self._seed = truth, fitted, design, count, seed
+        self.lost = 0.0
+
+    def run(
+        self, values: Mapping[str, float], measure: Callable[[Task, Batch], Sequence[Lane]]
+    ) -> Array | None:
+        """The measures, ``(k, replicates)``, that are not NaN; None if the values allow too few."""
+
+        def work(task: Task, batch: Batch) -> Array:
+            assert batch.groups is not None
+            return stack(measure(task, batch), len(batch.groups))
+
+        try:
+            tasks = (
+                Task(self.fitted, s, "ml", None)
+                for s in replicates(self.truth, self.design, values, self.count, self._seed)
+            )
+            parts = [part for task in tasks for part in each_batch(task, work)]
+        except Error:
+            return None
+        found = np.hstack(parts) if parts else np.empty((1, 0))
+        found = found[:, ~np.isnan(found).any(axis=0)]
+        if (lost := 1 - found.shape[1] / self.count) > _MOST_LOST:
+            return None
+        self.lost = max(self.lost, lost)
+        return found
+
+
+def reached(solution: Solution) -> Lane:
+    """Whether the search found the likelihood's supremum, if only as a limit."""
+    outcome = solution.verdict.outcome
+    return (outcome <= Outcome.KINKED) & (outcome != Outcome.FLAT)
+
+
+def estimates_in(task: Task, batch: Batch) -> list[Lane]:
+    solution = solve_batch(task, batch)
+    return [np.where(reached(solution), value, np.nan) for value in natural(solution)[0]]
