@@ -26,7 +26,11 @@ def quiet():
 
 
 def frame_of(model, **options):
-    return th.fit(model, "count" if model.discrete else "unit", data=DATA, **options)._uncertainty._solutions()[0].frame
+    return (
+        th.fit(model, "count" if model.discrete else "unit", data=DATA, **options)
+        ._uncertainty._solutions()[0]
+        .frame
+    )
 
 
 def at(*coordinates):

@@ -177,8 +177,8 @@ class Posterior:
             given = {model.parameters[0]: given}
         if not isinstance(given, Mapping) or any(has_atoms(n.distribution) for n in model.nuisances):
             raise ModelError(
-                "The predictive under a shared nuisance needs a density for it, and an entry of prior= for each "
-                "parameter. Give those, or use th.posterior on the model with its nuisance."
+                "The predictive under a shared nuisance needs a density for it, and an entry of prior= for "
+                "each parameter. Give those, or use th.posterior on the model with its nuisance."
             )
         inner, priors = model.with_nuisances(), {n.name: n.distribution for n in model.nuisances}
         with np.errstate(all="ignore"):
@@ -189,7 +189,7 @@ class Posterior:
     def predictive(self, *, given: Given = None) -> Marginal:
         """The distribution of a new value. After ``truncate=`` it is from the whole population."""
         if isinstance(model := self.model, Marginalized) and model.shared and model.criterion == "mean":
-            return self._with_nuisances.predictive(given=given)  # type: ignore[no-any-return]
+            return self._with_nuisances.predictive(given=given)
         values = check_given(self.model, given)
         for name in self.model.covariates:
             if name not in values or np.ndim(values[name]):

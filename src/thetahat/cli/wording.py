@@ -2,14 +2,12 @@
 
 import re
 
+_KEYWORDS = "low|high|truncate|start|given|side|by|counts|prior|method|replicates|scan|median"
 _SPELLINGS = (
     (r'\bmethod="(profile|wald|calibrated)"', r"--interval \1"),
     (r'\b(missing|method|criterion)="(\w+)"', r"--\1 \2"),
     (r"\b(given|start)=\{'(.+?)': \.\.\.\}", r"--\1 \2=..."),
-    (
-        r"(?<![\w(])(low|high|truncate|start|given|side|by|counts|prior|method|replicates|scan|median)=(?=[ .,;]|$)",
-        r"--\1",
-    ),
+    (rf"(?<![\w(])({_KEYWORDS})=(?=[ .,;]|$)", r"--\1"),
 )
 
 

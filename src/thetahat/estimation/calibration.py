@@ -5,7 +5,7 @@ ratio, simulated where the likelihood is highest for each value of the quantity.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,8 +28,8 @@ from .simulation import Settings, Simulator, afforded, cost_of, estimates_in, re
 from .solving import Task, solve_batch, solve_groups, solve_sample
 from .starts import Starter
 
-_SETTLED = 500
-"""From this size on, the law of the likelihood ratio at an end of the support no longer changes."""
+_EVEN, _SETTLED = 4000, 500
+"""From the second size on, the law of the likelihood ratio at an end of the support no longer changes."""
 _FURTHEST_ROOT, _FURTHEST_LOG, _FURTHEST = 12.0, 30.0, 1e7
 
 
@@ -67,13 +67,21 @@ class Calibration:
         """Simulated rows at one value of the parameters."""
         shared = self._direct or (self._problems.plain and bool(chart_of(self._fitted).edges))
         costs = [(self._cost(members), 1 if shared else len(members)) for members in self._sets]
-        return float(sum(cost * afforded(cost) * times for cost, times in costs))
+        return float(sum(cost * self._count(cost) * times for cost, times in costs))
 
     def _cost(self, members: Integers) -> float:
         return float(cost_of(self._fitted, min(self._problems.sizes[members[0]], self._largest)))
 
+    def _count(self, cost: float) -> int:
+        """Where only the extreme values matter, they are spread evenly, and fewer replicates do as well."""
+        model = self._task.model
+        extremes = (
+            len(chart_of(model).edges) == len(model.parameters) and not model.latent and self._problems.plain
+        )
+        return min(int(afforded(cost)), _EVEN) if extremes else int(afforded(cost))
+
     def _simulator(self, problem: int, settings: Settings) -> Simulator:
-        count = settings.replicates or int(afforded(self._cost(np.array([problem]))))
+        count = settings.replicates or self._count(self._cost(np.array([problem])))
         design = one_row_each(self._problems.sample(problem), self._largest)
         return Simulator(self._task.model, self._fitted, design, count, settings.seed)
 
@@ -99,7 +107,13 @@ class Calibration:
             if not self._direct:
                 return self._by_likelihood_ratio(target, share, side, settings)
             found = self._parameter(share, whole, settings)
-            return found if target.quantity.parameter else _carried_to(target, found, self._task.model)
+            model = self._task.model
+            costly = bool(model.structure.law.latent) or not model.guided
+            return (
+                found
+                if target.quantity.parameter
+                else _carried_to(target, found, model, 9 if costly else 129)
+            )
 
     def _parameter_ends(self, share: float, whole: bool, settings: Settings) -> Calibrated:
         model, (estimates, _) = self._task.model, self._solved
@@ -112,9 +126,8 @@ class Calibration:
             # An estimate at a limit gives no place to start from, but the other end of its profile does.
             target = Target(self._fitted, f"`{name}`", None)
             for sign in -1.0, 1.0:
-                (end, _) = self._over_problems(
-                    lambda s, sign=sign: interval_end(s, target, sign, 1.0, 0.0), (np.nan, 0)
-                )  # type: ignore[misc]
+                search = partial(interval_end, target=target, sign=sign, drop=1.0, value=0.0)
+                end, _ = self._over_problems(search, (np.nan, 0))
                 anchors = np.where(observed == -sign * np.inf, way * transform.coordinate(end), anchors)
         ends, simulators = np.full((2, len(observed)), np.nan), []
         for members in self._sets:
@@ -261,12 +274,12 @@ def _ends_at(solution: Solution, target: Target, roots: Array) -> list[Lane]:
     return [*ends[-1.0], *ends[1.0]]
 
 
-def _carried_to(target: Target, found: Calibrated, model: Any) -> Calibrated:
+def _carried_to(target: Target, found: Calibrated, model: Any, points: int = 129) -> Calibrated:
     """The range of a quantity over the interval of the only parameter."""
     (transform,) = chart_of(model).transforms
     low, high = transform.coordinate(found.ends)
     middle = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high, 0.0))
-    shares = np.linspace(0, 1, 129)[1:-1, None]
+    shares = np.linspace(0, 1, points)[1:-1, None]
     reach = (np.maximum(np.abs(middle), 1.0) if transform.ends[0] == -np.inf else 1.0) * np.tan(
         np.pi * (shares - 0.5)
     )
@@ -277,6 +290,9 @@ def _carried_to(target: Target, found: Calibrated, model: Any) -> Calibrated:
     )
     grid = np.vstack([found.ends[:1], transform.value(inside), found.ends[1:]])
     values = np.broadcast_to(target.at(model, [grid]), grid.shape)
+    steps = np.diff(values, axis=0)
+    if points < 129 and ((steps > 0).any(axis=0) & (steps < 0).any(axis=0)).any():
+        return _carried_to(target, found, model)
     places = np.array([np.where(np.isnan(values), np.inf, sign * values).argmin(axis=0) for sign in (1, -1)])
     each = np.arange(grid.shape[1])
     ends = values[places, each]

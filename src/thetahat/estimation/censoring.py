@@ -1,7 +1,7 @@
 """How simulated values are censored, so that they are seen as the sample's were.
 
-A censored row keeps its limit. Any other draws one from the Kaplan-Meier estimate of the limits, given that it
-lies beyond the row's own value (the conditional bootstrap of Davison and Hinkley, 1997, section 3.5).
+A censored row keeps its limit. Any other draws one from the Kaplan-Meier estimate of the limits, given that
+it lies beyond the row's own value (the conditional bootstrap of Davison and Hinkley, 1997, section 3.5).
 """
 
 import numpy as np

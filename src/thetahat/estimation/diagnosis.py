@@ -44,11 +44,12 @@ def explain(outcome: int, chart: Chart, sides: Sequence[int], *, equal: bool, ev
         if len(names) == 1:
             return (
                 f"The data cannot determine {names[0]}: other values fit as well, perhaps because other "
-                "parameters can do its work. Fix it, or take it out of the model."
+                "parameters can do its work. Fix it, remove it under a prior with marginalize(), or take it "
+                "out of the model."
             )
         return (
             f"The data cannot tell {joined(names)} apart: different values give the same likelihood. "
-            "Fix one of them, or add data that separate them."
+            "Fix one of them, remove one under a prior with marginalize(), or add data that separate them."
         )
     if outcome in (Outcome.RIDGE, Outcome.UNBOUNDED, Outcome.PINCHED) and eventless:
         return (

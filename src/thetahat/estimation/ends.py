@@ -14,6 +14,7 @@ from ..numerics.lanes import (
     every,
     finite,
     inner,
+    is_batch,
     negate,
     some,
     stack,
@@ -26,6 +27,8 @@ from .maximum import Solution
 from .outcomes import Outcome
 from .profile import End, profile_end
 from .quantities import Target
+from .starts import Starter
+from .survey import Survey, is_rugged
 
 
 def interval_end(solution: Solution, target: Target, sign: float, drop: Lane, value: Lane) -> Sequence[Lane]:
@@ -42,7 +45,19 @@ def interval_end(solution: Solution, target: Target, sign: float, drop: Lane, va
             other = solution._replace(verdict=rival)
             found = _end_near(other, target, sign, drop - lower, target.estimate(other)[0], near)
             end = choose_all(near & (end[0] == end[0]) & ~(sign * (found[0] - end[0]) <= 0), found, end)
+    if is_rugged(solution.frame.model) and some(wanted):
+        found = _outermost(solution, target, sign, drop), np.float64(End.OK)
+        end = choose_all(wanted & ~(sign * (found[0] - end[0]) <= 1e-6 * abs(found[0] - value)), found, end)
     return end
+
+
+def _outermost(solution: Solution, target: Target, sign: float, drop: Lane) -> Lane:
+    """For a criterion whose confidence set may be in more pieces than the maxima that are kept."""
+    frame, peak = solution.frame, solution.verdict.point
+    way = search_function(solution, target, sign)(peak, None)[1 : len(peak) + 1]
+    survey = Survey(frame, solution.objective, Starter(frame), solution.region)
+    point = survey.furthest(peak, way, solution.verdict.value - drop)
+    return target.evaluator(frame)(list(point if is_batch(peak[0]) else point[:, 0]), None)[0]
 
 
 def _own_coordinate(solution: Solution, target: Target) -> int | None:

@@ -124,8 +124,8 @@ def _check_request(model: Model, method: str, start: Mapping[str, float] | None)
         and (model.shared or model.criterion == "median")
     ):
         raise ModelError(
-            "The method of moments needs independent values from the model's own law, which a shared nuisance "
-            'or the median criterion does not give. Use method="ml".'
+            "The method of moments needs independent values from the model's own law, which a shared "
+            'nuisance or the median criterion does not give. Use method="ml".'
         )
     if start is not None and not isinstance(start, Mapping):
         raise ModelError('start= maps parameters to values, as in start={"shape": 2}.')

@@ -19,19 +19,18 @@ def median_notes(task: Task, estimates: Estimates, solutions: Callable[[], list[
     assert isinstance(model, Marginalized)
     if bare := model.recipe.bare:
         return [
-            f"With only the median of {bare[0]}, there are no standard errors and no coverage can be claimed. "
-            f"Fit again at other plausible values of {bare[0]} to see how far the estimates move."
+            f"With only the median of {bare[0]}, there are no standard errors. Fit again at other plausible "
+            f"values of {bare[0]} to see how far the estimates move."
         ]
-    notes = [
-        "A median estimate may miss by more than its standard error, however large the sample. Use the interval."
-    ]
+    notes = ["A median estimate may miss by more than its standard error, however large the sample."]
     if model.recipe.plug_in:
         return notes
     if task.sample.groups is not None:
         return notes + among(estimates.lead < np.inf, "The criterion has other local maxima.")
     (solution,) = solutions()
     others = [
-        f"{_listed(model, natural(solution._replace(verdict=rival))[0])} ({solution.verdict.value - rival.value:.3g} lower)"
+        f"{_listed(model, natural(solution._replace(verdict=rival))[0])} "
+        f"({solution.verdict.value - rival.value:.3g} lower)"
         for rival in solution.rivals
     ]
     notes += [f"The criterion has other local maxima: {'; '.join(others)}."] if others else []

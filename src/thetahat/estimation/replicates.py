@@ -15,7 +15,7 @@ from ..likelihood.chart import chart_of
 from ..models.model import Model
 from ..models.truncated import Truncated
 from ..nuisance.model import Marginalized
-from ..numerics.lanes import Array, Integers
+from ..numerics.lanes import Array, Integers, Lane
 from .censoring import censored_like
 
 _CELLS = 2**21
@@ -121,7 +121,7 @@ def _drawn(
     shape: tuple[int, int],
     even: list[Array],
     rng: np.random.Generator,
-) -> Array:
+) -> Lane:
     from scipy.special import ndtri
 
     given, window, edges = design.covariates or None, design.window, chart_of(model).edges
@@ -138,12 +138,12 @@ def _drawn(
             return _selected(model, design, values, law.sample(shape, rng=rng, given=given), rng)
     law = law if window is None else Truncated(law, *window)
     if not edges:
-        return law.sample(shape, rng=rng, given=given)  # type: ignore[no-any-return]
+        return law.sample(shape, rng=rng, given=given)
     uniforms = _with_even_extremes(shape, even, rng)
-    return law.quantile(1 - uniforms if edges[0].upper else uniforms, given=given)  # type: ignore[no-any-return]
+    return law.quantile(1 - uniforms if edges[0].upper else uniforms, given=given)
 
 
-def _with_even_extremes(shape: tuple[int, int], even: list[Array], rng: np.random.Generator) -> Array:
+def _with_even_extremes(shape: tuple[int, int], even: list[Array], rng: np.random.Generator) -> Lane:
     """Independent uniform values in each row, whose least and greatest come from evenly spread numbers."""
     count, size = shape
     uniforms, each = rng.random(shape), np.arange(count)
@@ -154,7 +154,7 @@ def _with_even_extremes(shape: tuple[int, int], even: list[Array], rng: np.rando
         uniforms[each, (first + rng.integers(1, size, size=count)) % size] = greatest
     uniforms[each, first] = 0.0
     least = -np.expm1(np.log1p(-even[0]) / size)[:, None]
-    return least + (1 - least) * uniforms  # type: ignore[no-any-return]
+    return least + (1 - least) * uniforms
 
 
 def _selected(

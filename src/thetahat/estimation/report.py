@@ -66,13 +66,18 @@ def describe(result: "Result", intervals: list[Interval], given: Given, *, error
     """Without intervals it is a glance at the first groups; with them it is complete."""
     sample, notes = result._task.sample, all_notes(result, intervals)
     title = f"{result.model} by {_ESTIMATORS[result.method]}"
-    header = ["", "estimate", "std. error", *([_heading(intervals[0])] if intervals else [])]
-    lines: list[Any] = [(i.of, i.estimate, i.se, i.low, i.high) for i in intervals]
+    found = [i for i in intervals if i.method != "calibrated" or not np.isnan([i.low, i.high]).all()]
+    header = ["", "estimate", "std. error", *([_heading(found[0])] if found else [])]
+    lines: list[Any] = [(i.of, i.estimate, i.se, *(i if found else ())) for i in intervals]
     numbers = lines or [(k, v, result.se[k] if errors else np.nan * v) for k, v in result.params.items()]
     notes += [] if errors else ["Errors and intervals take a while to simulate here. report() has them."]
-    facts = [f"Intervals: {_METHODS[intervals[0].method]}."] if intervals else []
+    facts = [f"Intervals: {_METHODS[found[0].method]}."] if found else []
     facts += given_sentence(given)
-    if any("failed" in np.ravel(status) for i in intervals for status in i.status) and not result._reasons:
+    if (
+        any("failed" in np.ravel(status) for i in intervals for status in i.status)
+        and found
+        and not result._reasons
+    ):
         notes.append("A dash is a number that does not exist, or that could not be found.")
 
     if sample.groups is None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numerics.curvature import Jet, Metric, diagonal, triangle
-from ..numerics.lanes import Array, Index, Lane, choose, inner, negate, some, take, within
+from ..numerics.lanes import Index, Lane, choose, inner, negate, some, take, within
 from ..numerics.newton import Function, maximize
 from ..numerics.region import Region
 from .outcomes import Verdict
@@ -130,7 +130,7 @@ def return_to_ridge(
 
 def root_at(
     objective: Function, quantity: Function, region: Region, verdict: Verdict, point: Sequence[Lane]
-) -> Array:
+) -> Lane:
     """The signed root of the profile's fall where the quantity has its value at a point; NaN if not found.
 
     The problems are replicates of one sample, so the spread of their estimates tells how stiff a penalty is.
@@ -160,4 +160,4 @@ def root_at(
         if not len(again := np.flatnonzero(~climb.converged | (np.abs(gap) > _NEAR * np.abs(offset[todo])))):
             break
         todo, point = todo[again], take(climb.point, again)
-    return np.sign(offset) * np.sqrt(2 * np.maximum(fall, 0.0))  # type: ignore[no-any-return]
+    return np.sign(offset) * np.sqrt(2 * np.maximum(fall, 0.0))

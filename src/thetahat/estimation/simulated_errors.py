@@ -18,7 +18,7 @@ from .starts import Starter
 from .survey import Survey, is_rugged
 
 _NODES = 17
-"""Groups of one design and one parameter share this many simulations, between which the error is interpolated."""
+"""Groups of one design and one parameter share this many simulations, and interpolate between them."""
 _FEWEST_RUGGED, _SCANNED = 200, 30
 
 

@@ -35,7 +35,7 @@ class Settings(NamedTuple):
                 f"replicates= must be a whole number from 100 to 10,000,000, but it is {quoted(count)}."
             )
         seed = rng if isinstance(rng, int) and rng >= 0 else int(as_generator(rng).integers(2**63))
-        return cls(seed, count)
+        return cls(seed, None if count is None else int(count))
 
 
 def cost_of(model: Model, size: Lane) -> Lane:

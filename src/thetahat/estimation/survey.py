@@ -4,6 +4,7 @@ The model at its priors' medians gives a centre and a metric. The criterion is s
 each peak of the scan is polished: by Newton's method, or where that fails, without derivatives.
 """
 
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -20,6 +21,9 @@ from ..numerics.region import Region
 from .outcomes import Outcome, Verdict
 from .starts import Starter
 from .verdict import judge
+
+Score = Callable[[Array, Array, Integers], Array]
+"""From points, the criterion there and their problems, to what a search maximises in its place."""
 
 _RADIUS, _WIDENINGS = 6.0, 5
 _WITHIN, _MOST_PEAKS = 8.0, 12
@@ -71,6 +75,11 @@ class Survey:
         self._axes = units[:, :, None] * vectors / np.sqrt(values)[:, None, :]
         self._centre = np.where(sound, stack(pilot.point, count), start)
 
+        self._recipe = frame.model.recipe  # type: ignore[attr-defined]
+        # The likely values narrow as the sample grows, but the ripples that each value makes do not.
+        rows = float(np.min(total_weight(frame.batch.survey)))
+        self._fine = min(size, 3) * (601 if self._recipe.jumps else int(np.clip(1250 / rows**0.5, 41, 501)))
+
     def _around(self, centres: Array, owners: Integers, radii: Array, stencil: Array) -> tuple[Array, Array]:
         """Points ``(p, k, m)`` about each centre, and the criterion there."""
         points = centres[:, None] + radii * np.einsum("mij,kj->ikm", self._axes[owners], stencil)
@@ -80,7 +89,7 @@ class Survey:
         return flat.reshape(points.shape), np.where(values < np.inf, values, -np.inf)
 
     def peaks(self, count: int, radius: float = _RADIUS) -> tuple[Array, Integers, Array]:
-        """The scan's peaks, their problems and the scan's spacing there. The best of each problem comes first."""
+        """The scan's peaks, their problems and its spacing there. The best of each problem comes first."""
         stencil, neighbours = _stencil(self._size, count)
         rim = np.linalg.norm(stencil, axis=1) > 0.85
         centres, owners, found = self._centre, np.arange(self._count), []
@@ -111,9 +120,9 @@ class Survey:
         return np.array(coordinates)[:, order], whose[order].astype(np.intp), spacings[order]
 
     def closed_in(
-        self, points: Array, owners: Integers, radii: Array, tolerance: float
+        self, points: Array, owners: Integers, radii: Array, tolerance: float, score: Score | None = None
     ) -> tuple[Array, Array, Lane]:
-        """A pattern search from each point: where it ends, the criterion there, and whether it came to rest."""
+        """A pattern search from each point: its end, the criterion there, and whether it came to rest."""
         size, points, radii = self._size, points.copy(), radii.copy()
         pattern = _stencil(size, 7 if size == 1 else 12 * size)[0]
         pattern = pattern[np.argsort(np.linalg.norm(pattern, axis=1), kind="stable")]
@@ -122,6 +131,7 @@ class Survey:
             # It turns each time, so that it can follow the line of a jump.
             turned = pattern @ np.linalg.qr(rng.standard_normal((size, size)))[0]
             trials, values = self._around(points[:, todo], owners[todo], radii[todo], turned)
+            values = values if score is None else score(trials, values, owners[todo])
             best = values.argmax(axis=0)
             points[:, todo], heights[todo] = trials[:, best, np.arange(len(todo))], values.max(axis=0)
             radii[todo] *= np.clip(
@@ -133,19 +143,36 @@ class Survey:
 
     def rough(self) -> Array:
         """Each problem's best point, to a small part of a standard error."""
-        points, owners, radii = (part[..., : self._count] for part in self.peaks(24 * self._size, 4.0))
-        points, heights, _ = self.closed_in(points, owners, radii / 2, 0.12)
+        (points, owners, radii), count = self.peaks(24 * self._size, 4.0), self._count
+        points, heights, _ = self.closed_in(points[:, :count], owners[:count], radii[:count] / 2, 0.12)
         return np.where(heights > -np.inf, points, np.nan)
+
+    def furthest(self, peak: Sequence[Lane], way: Sequence[Lane], floor: Lane) -> Array:
+        """The point that lies furthest in a direction among those where the criterion is above a floor."""
+        owners, stencil = np.arange(self._count), _stencil(self._size, self._fine)[0]
+        centres, ways, floors = stack(peak, self._count), stack(way, self._count), floor + 0 * owners
+
+        def score(points: Array, values: Array, whose: Integers) -> Array:
+            reach = ((points - centres[:, None, whose]) * ways[:, None, whose]).sum(axis=0)
+            return np.where(values >= floors[whose], reach, -np.inf)
+
+        points, values = self._around(centres, owners, np.full(self._count, 1.5 * _RADIUS), stencil)
+        best = points[:, score(points, values, owners).argmax(axis=0), owners]
+        radii = np.full(self._count, 4 * _RADIUS / self._fine ** (1 / self._size))
+        return self.closed_in(best, owners, radii, 1e-7, score)[0]
 
     def maxima(self, tolerance: Lane) -> tuple[Array, Integers]:
         """A flat `Verdict` on each peak, and its problem."""
         size, objective, region = self._size, self._objective, self._region
-        # The likely values narrow as the sample grows, but the ripples that each value makes do not.
-        rows = float(np.min(total_weight(self._frame.batch.survey)))
-        fine = 601 if self._frame.model.recipe.jumps else int(np.clip(1250 / rows**0.5, 41, 501))  # type: ignore[attr-defined]
-        origins, owners, radii = self.peaks(fine * min(size, 3))
+        origins, owners, radii = self.peaks(self._fine)
         (close,) = take([tolerance], owners)
-        climb = maximize(restricted(objective, owners), list(origins), region.take(owners), close, limit=45)
+        climb = maximize(
+            restricted(objective, owners),
+            list(origins),
+            region.take(owners),
+            close,
+            limit=15 if self._recipe.jumps else 45,
+        )
         table = stack(judge(objective, self._starter, region, owners, origins, climb).flat(), len(owners))
         unsettled = (Outcome.KINKED, Outcome.WALLED, Outcome.STALLED, Outcome.NO_START, Outcome.PINCHED)
         if len(again := np.flatnonzero(np.isin(table[0], unsettled))):

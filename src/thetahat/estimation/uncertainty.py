@@ -1,4 +1,4 @@
-"""Which errors and intervals a fit has, and the work of finding them, which is done when they are asked for."""
+"""Which errors and intervals a fit has. Those that need simulation are found when they are asked for."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -124,13 +124,13 @@ class Uncertainty:
     def _refusal(self, settings: Settings) -> str | None:
         if self._bare:
             return (
-                f"With only the median of {self._bare[0]}, no coverage can be claimed: that depends on the whole "
-                'prior. Give the prior, or ask for the nominal interval with method="profile".'
+                f"With only the median of {self._bare[0]}, no coverage can be claimed: that depends on the "
+                'whole prior. Give the prior, or ask for the nominal interval with method="profile".'
             )
         if settings.replicates is None and self._calibration.work > MOST_WORK:
             return (
-                "A calibrated interval would simulate more than 2,000,000,000 rows at each step. Say how many "
-                'samples to simulate with replicates=, or ask for method="profile".'
+                f"A calibrated interval would simulate more than {MOST_WORK:,.0f} rows at each step. Say how "
+                'many samples to simulate with replicates=, or ask for method="profile".'
             )
         return None
 

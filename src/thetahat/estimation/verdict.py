@@ -242,6 +242,9 @@ def collapsed(
     low, high = take([frame.sketch.low, frame.sketch.high], problems)
     if frame.model.discrete or not (frame.chart.inner or some(low == high)):
         return {}
+    if getattr(frame.model, "criterion", None) == "mean":
+        # The prior's own spread remains, so a spread of zero can be a true maximum.
+        return {}
     found = {}
     for i, transform in enumerate(frame.chart.transforms):
         if transform is LOG and any(rows.kind == EXACT for rows in frame.batch.terms):

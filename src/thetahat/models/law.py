@@ -113,6 +113,14 @@ class Law:
         """The same law as a member of a wider family, which may be conjugate. ``p`` holds numbers."""
         return None
 
+    def statistics(self, x: Expr, centre: Expr) -> tuple[Expr, Expr]:
+        """For a conjugate prior: two functions, zero at the centre, in which its log-density is linear."""
+        raise NotImplementedError
+
+    def from_statistics(self, first: Expr, second: Expr, centre: Expr) -> dict[str, Expr]:
+        """The standard arguments, from the coefficients of the `statistics`."""
+        raise NotImplementedError
+
     def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr] | None:
         """The standard arguments of offset + slope X, if that is of the same family."""
         return vars(p) if (slope, offset) == (1, 0) else None

@@ -85,7 +85,7 @@ class Truncated(Model):
         inner = as_model(model)
         if inner.latent:
             raise ModelError(
-                "Truncated cannot take a marginalised model. Truncate the model inside it, or fit with truncate=."
+                "Truncated cannot take a marginalised model. Truncate the one inside, or use truncate=."
             )
         ends = _checked_range(inner, lower, upper)
         inner = inner.inner if isinstance(inner, Truncated) else inner

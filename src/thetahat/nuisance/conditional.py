@@ -1,4 +1,4 @@
-"""A model given its nuisances, as a function of them and of plain arguments: what every criterion works on."""
+"""A model given its nuisances, as a function of them and of plain arguments: what a criterion works on."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property

@@ -1,9 +1,9 @@
 """Nuisances that the mean criterion removes in closed form, leaving another named family."""
 
 from collections.abc import Sequence
-from functools import cache
+from typing import Any
 
-from ..models.law import Named
+from ..models.law import Law, Named
 from ..models.model import Model
 from ..models.slots import Arguments
 from ..models.structure import Structure
@@ -15,18 +15,14 @@ from .priors import Nuisance
 def compounded(
     structure: Structure, p: Arguments, nuisances: Sequence[Nuisance]
 ) -> tuple[Structure, Arguments, list[Nuisance]]:
-    """The family and the arguments once every conjugate nuisance is removed, and the nuisances that remain."""
+    """The family and its arguments once each conjugate nuisance is removed, and those that remain."""
     for nuisance in nuisances:
         if (found := _without(structure, p, nuisance)) is not None:
-            structure = _structure_of(found.family, tuple(found.arguments))
+            names: dict[str, Any] = {slot: slot for slot in found.arguments}
+            structure = found.family(**names).structure
             p = structure.standard({name: as_expr(value) for name, value in found.arguments.items()})
             return compounded(structure, p, [other for other in nuisances if other is not nuisance])
     return structure, p, list(nuisances)
-
-
-@cache
-def _structure_of(family: type[Model], slots: tuple[str, ...]) -> Structure:
-    return family(**{slot: slot for slot in slots}).structure  # type: ignore[arg-type]
 
 
 def _without(structure: Structure, p: Arguments, nuisance: Nuisance) -> Named | None:
@@ -34,7 +30,7 @@ def _without(structure: Structure, p: Arguments, nuisance: Nuisance) -> Named | 
     if not isinstance(prior, Model) or prior.placed or not prior.guided or prior.discrete:
         return None
     family, numbers = prior._named()
-    if family is Model:
+    if family is Model or type(law).compound is Law.compound:
         return None
     q = Arguments(**{name: as_expr(float(value)) for name, value in numbers.items()})
     for form in None, *law.forms:

@@ -74,7 +74,8 @@ class Criterion:
 
         typical = [nuisance.median for nuisance in conditional.nuisances]
         (guess,) = conditional.compiled(conditional.quantile)(odds, *arguments, *typical)
-        return first_crossing(excess, *ends(*arguments), (odds, *arguments), discrete=discrete, guess=guess)
+        lower, upper = ends(*arguments)
+        return first_crossing(excess, lower, upper, (odds, *arguments), discrete=discrete, guess=guess)
 
     @cached_property
     def quantile(self) -> Expr:

@@ -1,6 +1,7 @@
 """The median criterion in general: the prior median of the conditional cdf, and its derivative."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from ..numerics.variates import Atoms
 from ..symbolic.elementary import LogExpit, absolute, exp, hold, if_negative
 from ..symbolic.elementary import log1mexp as log_complement
 from ..symbolic.primitive import Expr, substitute, symbol
-from .conditional import Conditional, X
+from ..symbolic.source import compile_values
+from .conditional import STEP, Conditional, X
 from .criterion import Criterion
 from .medians import Function, Medians, medians
 
@@ -25,6 +27,7 @@ class Median(Criterion):
     def __init__(self, conditional: Conditional, convention: str, scan: int) -> None:
         super().__init__(conditional)
         self._convention, self._scan, functions = convention, scan, conditional.functions
+        self._moment = cache(self._make_moment)
         self._tails, self._density = (functions.logcdf(X), functions.logsf(X)), functions.logpdf(X)
         odds = conditional.differenced("median_odds", self._odds)(*conditional.symbols)
         self.log_below, self.log_above = LogExpit(odds), LogExpit(-odds)
@@ -80,36 +83,46 @@ class Median(Criterion):
         found[:3, found[3] > _WORST] = np.nan
         return found
 
-    def _odds(self, *columns: Array) -> Array:
+    def _odds(self, *columns: Array) -> Lane:
         below, above, *_ = self._solve(columns, density=False)
-        return below - above  # type: ignore[no-any-return]
+        return below - above
 
-    def _log_density(self, *columns: Array) -> Array:
-        return self._solve(columns, density=True)[2]  # type: ignore[no-any-return]
+    def _log_density(self, *columns: Array) -> Lane:
+        return self._solve(columns, density=True)[2]
 
-    def error(self, x: Array, *arguments: Array) -> Array:
-        return self._solve([x, *arguments], density=not self.conditional.law.discrete)[3]  # type: ignore[no-any-return]
+    def error(self, x: Array, *arguments: Array) -> Lane:
+        return self._solve([x, *arguments], density=not self.conditional.law.discrete)[3]
 
-    def _quantile(self, odds: Array, *arguments: Array) -> Array:
+    def _quantile(self, odds: Array, *arguments: Array) -> Lane:
         """The median of the conditional quantiles, where those are continuous and that is unique."""
         if self.conditional.law.discrete or all(isinstance(v, Atoms) for v in self.variates):
             return super()._quantile(odds, *arguments)
-        return self._medians(self.conditional.quantile, [odds, *arguments]).level[0]  # type: ignore[no-any-return]
+        return self._medians(self.conditional.quantile, [odds, *arguments]).level[0]
 
-    def _end(self, upper: bool, *arguments: Array) -> Array:
+    def _end(self, upper: bool, *arguments: Array) -> Lane:
         columns = [np.zeros(len(arguments[0]) if arguments else 1), *arguments]
         ends = self._medians(self.conditional.functions.support[upper], columns).level
-        return ends[{"midpoint": int(upper), "lower": 1, "upper": 0}[self._convention]]  # type: ignore[no-any-return]
+        return ends[{"midpoint": int(upper), "lower": 1, "upper": 0}[self._convention]]
 
-    def _average(self, factor: Expr, extra: Any = None) -> Expr:
+    def _integral(self, factor: Expr, extra: Any = None) -> Expr:
         ends = self.support[0], self.support[1]
         return self.calculus.integral(factor * exp(self.log_density), ends, ends, self.arguments, extra)
 
+    def _make_moment(self, order: int) -> Expr:
+        """Differenced as a whole: the density's own differences are too noisy to integrate."""
+        moment = mean = self._integral(X)
+        if order > 1:
+            central = self._integral((X - _CENTRE) ** order, {_CENTRE: mean})
+            moment = if_negative(LARGEST - absolute(mean), mean**order, central)
+        compute = compile_values([moment], self.conditional.symbols)
+
+        def values(zeros: Array, *arguments: Array) -> Lane:
+            return compute(zeros, *arguments)[0] + zeros
+
+        return self.conditional.differenced("median_moment", values, step=30 * STEP)(0, *self.arguments)
+
     def mean(self) -> Expr:
-        return self._average(X)
+        return self._moment(1)
 
     def central_moment(self, order: int) -> Expr:
-        mean = self.mean()
-        return if_negative(
-            LARGEST - absolute(mean), mean**order, self._average((X - _CENTRE) ** order, {_CENTRE: mean})
-        )
+        return self._moment(order)

@@ -12,7 +12,7 @@ from ..numerics.level_sets import level_set, weighted_medians
 from ..numerics.threads import spread
 from ..numerics.variates import Atoms, Variate
 
-Function = Callable[[Sequence[Array], Integers], Lane]
+Function = Callable[[Sequence[Lane], Integers], Lane]
 """Of each nuisance's values and the problems' numbers, which broadcast."""
 
 _CELLS = 2**17
@@ -38,7 +38,8 @@ def medians(
 
     ``further`` allows finer rules than are affordable for every row of a sample.
     """
-    found = Medians(*np.full((2, 2, count), np.nan), np.zeros(count), np.empty((len(variates), count)))
+    level, average = np.full((2, 2, count), np.nan)
+    found = Medians(level, average, np.zeros(count), np.empty((len(variates), count)))
 
     def fill(solve: Callable[[Integers], Medians], problems: Integers, cost: int) -> None:
         pieces = np.array_split(problems, min(-(-len(problems) * cost // _CELLS), len(problems)) or 1)
@@ -83,21 +84,21 @@ def _among_atoms(
     return Medians(ends, averages.reshape(ends.shape), np.zeros(len(problems)), point)
 
 
-def _log_means(logs: Lane, weights: Array, owners: Integers, count: int) -> Array:
+def _log_means(logs: Lane, weights: Array, owners: Integers, count: int) -> Lane:
     logs, top = np.broadcast_to(logs, weights.shape), np.full(count, -1e308)
     np.fmax.at(top, owners, logs)
     sums = np.bincount(owners, np.where(weights == 0, 0.0, weights * np.exp(logs - top[owners])), count)
-    return np.log(sums / np.bincount(owners, weights, count)) + top  # type: ignore[no-any-return]
+    return np.log(sums / np.bincount(owners, weights, count)) + top
 
 
-def _steepest(g: Function, variates: Sequence[Variate], axes: list[int], count: int) -> Integers:
+def _steepest(g: Function, variates: Sequence[Variate], axes: list[int], count: int) -> Lane:
     """The nuisance to treat exactly: what is left for the quadrature is then smoothest."""
     centre, changes = [np.full((2, 1), variate.at(0.0)) for variate in variates], []
     for axis in axes:
         values = [*centre[:axis], variates[axis].at(np.array([[-0.7], [0.7]])), *centre[axis + 1 :]]
         low, high = np.broadcast_to(g(values, np.arange(count)), (2, count))
         changes.append(np.nan_to_num(np.abs(high - low)))
-    return np.array(axes)[np.argmax(changes, axis=0)]  # type: ignore[no-any-return]
+    return np.array(axes)[np.argmax(changes, axis=0)]
 
 
 def _atom_rule(variate: Variate) -> tuple[Array, Array]:
@@ -118,7 +119,7 @@ def _product(rules: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
 
 @cache
 def _scores(dimensions: int, fineness: int) -> tuple[Array, Array]:
-    """A rule for independent normal scores, and the weights of one with every second node, or half of them."""
+    """A rule for independent normal scores, and the weights of one with half of its nodes."""
     if dimensions > 2:
         from scipy.special import ndtri
         from scipy.stats import qmc

@@ -131,7 +131,7 @@ class Marginalized(Model):
         return self.inner._identity() if self.recipe.plug_in else self.recipe
 
     def _law(self) -> Any:
-        """Where the criterion is the family at the prior's median, it shares all that family's derivations."""
+        """Where the criterion is the family at the prior's median, it shares that family's derivations."""
         return self.inner.structure.law if self.recipe.plug_in else self
 
     def _trees(self) -> Iterable[Tree]:
@@ -175,7 +175,8 @@ class Marginalized(Model):
         return model
 
     def with_criterion(self, criterion: str) -> "Marginalized":
-        return Marginalized(*self._arguments[:3], criterion, *self._arguments[4:]).at(**self._later)
+        inner, prior, shared, _, median, scan = self._arguments
+        return Marginalized(inner, prior, shared, criterion, median, scan).at(**self._later)
 
     def with_nuisances(self) -> Model:
         """The inner model, with this one's bounds and fixed values."""
@@ -208,9 +209,9 @@ class Marginalized(Model):
     def _unresolved(self, method: str) -> None:
         if self.recipe.remaining and method != "hazard":
             raise ConvergenceError(
-                f"{method}() could not be computed to its tolerance at some of these values: the model is too "
-                f"irregular in {' and '.join(self.latent)}, or has no single median there. Choose a narrower "
-                "prior, or give it as th.Discrete([...])."
+                f"{method}() could not be computed to its tolerance at some of these values: the model is "
+                f"too irregular in {' and '.join(self.latent)}, or has no single median there. Choose a "
+                "narrower prior, or give it as th.Discrete([...])."
             )
 
     def verify(self, values: Mapping[str, Lane]) -> None:

@@ -1,6 +1,6 @@
 """How a criterion is computed for one structure of model and one set of priors."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from .criterion import Applied, Criterion
 from .mean import Mean
 from .monotonicity import combination, is_monotone, sign_between
 from .priors import MOST_ATOMS, Nuisance
+from .updating import Updating
 
 MOST_AVERAGED, MOST_MEDIANS = 3, 8
 """Continuous nuisances that the mean integrates numerically, and that the median does."""
@@ -50,7 +51,7 @@ class Recipe:
         self.bare = [nuisance.name for nuisance in nuisances if nuisance.distribution is None]
         if self.bare and criterion == "mean":
             raise ModelError(
-                f"The mean criterion needs the whole prior of {self.bare[0]}, and a number is only its median. "
+                f"The mean criterion needs the whole prior of {self.bare[0]}, not its median alone. "
                 f'Give a distribution, choose criterion="median", or fix it with .at({self.bare[0]}=...).'
             )
         found = self._plug_in(model) if criterion == "median" else None
@@ -73,8 +74,8 @@ class Recipe:
         )
         if smooth > most:
             raise ModelError(
-                f"The {self.criterion} criterion integrates at most {most} continuous nuisances, and here there "
-                f"are {smooth}. Merge some into one, or leave them free and use th.posterior."
+                f"The {self.criterion} criterion integrates at most {most} continuous nuisances, and here "
+                f"there are {smooth}. Merge some into one, or leave them free and use th.posterior."
             )
         if np.prod(atoms, dtype=float) > MOST_ATOMS / 25**smooth and atoms:
             raise ModelError(
@@ -129,7 +130,9 @@ class Recipe:
         return self._structure, p, self.nuisances
 
     def _make_criterion(self, structure: Structure, generic: Any, names: tuple[str, ...]) -> Criterion:
-        conditional = Conditional(structure, *generic, [n for n in self.nuisances if n.name in names])
+        conditional = Conditional(
+            structure, generic[0], generic[1], [n for n in self.nuisances if n.name in names]
+        )
         if self.criterion == "mean":
             return Mean(conditional)
         from .median import Median
@@ -140,14 +143,20 @@ class Recipe:
         """Those of the marginal model, at arguments that hold the nuisances' symbols."""
         if not symbols_in(*vars(p).values()) & {nuisance.symbol for nuisance in self.nuisances}:
             raise ModelError(
-                "That needs a family's own formulas, which a marginalised model has not. For Jeffreys' prior, "
-                "give a prior of your own."
+                "Jeffreys' prior needs a family's own formulas, which a marginalised model has not. Give a "
+                "prior of your own."
             )
         structure, p, remaining = self._reduced(p)
         if not remaining:
             return Functions(structure, p)
         generic, arguments = abstracted(structure, p, remaining)
         return Applied(self._criterion(structure, generic, tuple(n.name for n in remaining)), arguments)
+
+    @cached_property
+    def updating(self) -> Updating | None:
+        """The closed form of a shared nuisance, for exact values."""
+        conjugate = self.criterion == "mean" and len(self.nuisances) == 1 and not self.remaining
+        return Updating(self.nuisances[0]) if conjugate else None
 
     @property
     def jumps(self) -> bool:
@@ -162,7 +171,8 @@ class Recipe:
     @property
     def effort(self) -> float:
         """The work of one row, where that of a family is 1."""
-        nuisances = self.nuisances if self.shared and self.criterion == "mean" else self.remaining
+        joint = self.shared and self.criterion == "mean" and len(self.nuisances) > 1
+        nuisances = self.nuisances if joint else self.remaining
         sizes = [len(n.variate.values) if isinstance(n.variate, Atoms) else 100 for n in nuisances]
         return float(min(np.prod(sizes, dtype=float), 1e6)) * (
             3 if self.criterion == "median" and sizes else 1

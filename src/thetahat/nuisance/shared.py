@@ -50,6 +50,8 @@ class SharedObjective(Objective):
         self._frame, self._model, self.reduced = frame, model, False
         self._size = len(frame.chart.names) * derivatives
         self._differenced = any(model.recipe.moving)
+        exact = all(rows.kind == EXACT for rows in frame.batch.terms)
+        self._updating = model.recipe.updating if exact else None
         self._values = conditional_objective(frame, derivatives=False)
         self._jets = conditional_objective(frame) if derivatives and not self._differenced else self._values
 
@@ -59,18 +61,23 @@ class SharedObjective(Objective):
     def pilot(self, frame: Frame) -> None:
         return None
 
-    def _average(self, points: Array, groups: Integers, size: int) -> Array:
+    def _average(self, points: Array, groups: Integers, size: int) -> Lane:
         def integrand(nodes: Sequence[Array], problems: Integers, derivatives: bool) -> Sequence[Lane]:
             shape = max(map(len, nodes)), len(problems)
             which, latent = np.tile(problems, shape[0]), [np.broadcast_to(n, shape).ravel() for n in nodes]
             found = (self._jets if derivatives else self._values)([*points[:, which], *latent], groups[which])
             return [entry.reshape(shape) for entry in found[: None if derivatives else 1]]
 
+        if self._updating is not None:
+            everything = np.arange(len(groups))
+            return self._updating.log_average(
+                lambda nodes, wanted: integrand([nodes], everything, wanted), size
+            )
         variates = [nuisance.variate for nuisance in self._model.nuisances]
         return log_average(integrand, variates, len(groups), size, smooth=self._model.recipe.smooth)
 
-    def _steps(self, points: Array, groups: Integers) -> Array:
-        """An end of the support meets the most extreme of n values, so the likelihood varies n times faster."""
+    def _steps(self, points: Array, groups: Integers) -> Lane:
+        """The support ends near the most extreme of n values, so the likelihood varies n times faster."""
         frame, chart, structure = self._frame, self._frame.chart, self._model.inner.structure
 
         def derive() -> object:
@@ -81,7 +88,7 @@ class SharedObjective(Objective):
         sizes = [np.abs(frame.batch.survey[name]).max(axis=0) for name in chart.columns]
         known = [*take([*frame.constants, *sizes], groups)]
         units = chart.keep("units", derive)(*points[:, None], *known)
-        return STEP * units / take([total_weight(frame.batch.survey)], groups)[0]  # type: ignore[no-any-return]
+        return STEP * units / take([total_weight(frame.batch.survey)], groups)[0]
 
     def __call__(self, point: Sequence[Lane], index: Index = None) -> Jet:
         count = int(np.size(point[0]))

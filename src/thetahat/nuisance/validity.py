@@ -33,7 +33,7 @@ def trial_values(nuisances: Sequence[Nuisance], *, ends: bool = False) -> Array:
 
 
 def check_valid(model: Model, nuisances: Sequence[Nuisance], values: Mapping[str, Lane]) -> None:
-    """Raise if, at these values of some other names, the priors put mass where the model is no distribution."""
+    """Raise if, at these values of other names, the priors put mass where the model is no distribution."""
     rank = max(map(np.ndim, [0.0, *values.values()]))
     trials = {
         n.name: row.reshape(-1, *[1] * rank)
@@ -52,7 +52,7 @@ def check_valid(model: Model, nuisances: Sequence[Nuisance], values: Mapping[str
         names = " and ".join(trials)
         cause = str(error).partition(", but it is")[0].removesuffix(".")
         raise ModelError(
-            f"The prior of {names} puts mass on invalid values. {cause}, for every value that the prior allows. "
+            f"The prior of {names} puts mass on invalid values. {cause}, whatever the nuisance is. "
             "Choose a narrower prior, cut it with th.Truncated, or give the other parameters bounds=."
         ) from None
 
@@ -81,9 +81,9 @@ def implied_bounds(model: Model, nuisances: Sequence[Nuisance]) -> dict[str, tup
         # A bound that the prior's far tail sets, and not the end of its support, is no bound of the model.
         if not low < high or _set_by_a_tail(compute, nuisances, slot):
             raise ModelError(
-                f"The prior of {' and '.join(n.name for n in nuisances)} puts mass on invalid values: whatever "
-                f"{name} is, {slot.name} is not always {slot.requirement}. Choose a prior with a narrower "
-                "range, or cut it with th.Truncated."
+                f"The prior of {' and '.join(n.name for n in nuisances)} puts mass on invalid values: "
+                f"whatever {name} is, {slot.name} is not always {slot.requirement}. Choose a prior with a "
+                "narrower range, or cut it with th.Truncated."
             )
         if (low, high) != model.range_of(name):
             bounds[name] = float(low), float(high)

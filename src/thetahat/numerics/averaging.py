@@ -22,7 +22,7 @@ Integrand = Callable[[Sequence[Array], Integers, bool], Sequence[Lane]]
 NaN counts as minus infinity."""
 
 OUTSIDE = 1e150
-"""An integrand that is zero may give minus this times its distance from where it is not, to guide the rule."""
+"""A logarithm of zero may be minus this times the distance from where it is finite, to guide the rule."""
 
 _Height = Callable[[Array, Integers], Array]
 _CELLS = 2**15
@@ -138,11 +138,11 @@ def _totals(blocks: Sequence[_Block], count: int) -> Array:
     return total
 
 
-def _ceilings(heights: Array, stretch: float = 1.0) -> Array:
+def _ceilings(heights: Array, stretch: float = 1.0) -> Lane:
     """How high a concave function may rise next to each node: a narrow peak can hide between two."""
     rises = np.nan_to_num(np.diff(heights, axis=0), nan=0.0, posinf=0.0, neginf=0.0)
     left, right = np.vstack([0 * rises[:1], rises]), np.vstack([-rises, 0 * rises[:1]])
-    return heights + np.where((left >= 0) & (right >= 0), stretch * np.maximum(left, right), 0.0)  # type: ignore[no-any-return]
+    return heights + np.where((left >= 0) & (right >= 0), stretch * np.maximum(left, right), 0.0)
 
 
 def _rule(height: _Height, count: int, variate: Variate, smooth: bool) -> list[_Block]:

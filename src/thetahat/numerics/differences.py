@@ -37,7 +37,7 @@ def difference(
 
 
 def differenced_jet(function: Callable[[Array], Array], point: Array, steps: Array) -> Array:
-    """The jets at points ``(p, m)``, from one call on a stencil ``(k, p, m)`` that gives values ``(k, m)``."""
+    """The jets at points ``(p, m)``, from one call that takes ``(k, p, m)`` and gives ``(k, m)``."""
     size = len(point)
     eye, crossed = np.eye(size), [(i, j) for i, j in triangle(size) if i != j]
     ways = np.array([*eye, *(eye[i] + eye[j] for i, j in crossed)]).reshape(-1, size)

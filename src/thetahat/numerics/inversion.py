@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .lanes import Array
+from .lanes import Array, Lane
 
 Simulate = Callable[[float], Array | None]
 """Simulated estimates at a true value, in rising order; None where there can be none."""
@@ -56,7 +56,7 @@ def _node(place: float, estimates: Array, observed: Array, share: float) -> _Nod
 
 def upper_limits(
     simulate: Simulate, observed: Array, share: float, start: float, limits: tuple[float, float]
-) -> Array:
+) -> Lane:
     """The highest true value at which ``share`` of the estimates are at or below each observed one.
 
     It is infinite if it lies beyond the limits, and NaN if it is not found.
@@ -111,15 +111,15 @@ def upper_limits(
         if not remaining:
             break
     ends = np.where(ends < limits[0], -np.inf, np.where(ends > limits[1], np.inf, ends))
-    return np.where(settled, ends, np.nan)[original]  # type: ignore[no-any-return]
+    return np.where(settled, ends, np.nan)[original]
 
 
-def _extrapolated(nodes: list[_Node]) -> Array:
-    """Beyond the last of the nodes. An estimate is taken to follow the truth until two nodes say otherwise."""
+def _extrapolated(nodes: list[_Node]) -> Lane:
+    """Beyond the last node. An estimate is taken to follow the truth until two nodes say otherwise."""
     last = nodes[-1]
     for other in nodes[-2::-1]:
         span = last.place - other.place
         if abs(span) > 0.3 * min(last.unit, other.unit):
             slope = (last.gaps - other.gaps) / span
-            return last.place - last.gaps / np.maximum(slope, np.minimum(np.abs(last.gaps / span) / 30, 1.0))  # type: ignore[no-any-return]
+            return last.place - last.gaps / np.maximum(slope, np.minimum(np.abs(last.gaps / span) / 30, 1.0))
     return last.place - last.gaps

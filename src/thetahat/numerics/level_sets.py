@@ -40,7 +40,7 @@ class LevelSet(NamedTuple):
 
 
 @cache
-def scan_nodes(count: int) -> Array:
+def scan_nodes(count: int) -> Lane:
     """An odd number of scores out to 7.5, closest together where the mass is."""
     return 7.5 * np.sinh(2.0 * np.linspace(-1, 1, count | 1)) / np.sinh(2.0)
 
@@ -250,6 +250,10 @@ class _Search:
 
 def weighted_medians(values: Array, weights: Array) -> tuple[Array, Array]:
     """The lower and the upper median of each row."""
+    if (weights == weights[0]).all():
+        middle = [(len(weights) - 1) // 2, len(weights) // 2]
+        lower, upper = np.sort(values, axis=1)[:, middle].T
+        return lower, upper
     order, each = np.argsort(values, axis=1), np.arange(len(values))
     cumulative = np.cumsum(weights[order], axis=1)
     lower, upper = (

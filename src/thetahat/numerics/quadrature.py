@@ -18,6 +18,7 @@ from thetahat.numerics.roots import Floats, first_crossing
 Pair = tuple[ArrayLike, ArrayLike]
 
 _SETS = 256  # parameter sets to a mesh, to bound memory
+_SHORT = 128
 _ACCEPTABLE = 1e-7
 _UNDERFLOW = 1e-290  # an error that cannot be told from the density's own underflow
 
@@ -36,6 +37,8 @@ def integrate(
     The result is infinite if it diverges in one direction. It is NaN if it diverges in both, or if its error
     cannot be shown to be below 1e-7 of the integral of the absolute value. Reversed limits give zero.
     """
+    if discrete and np.size(span := np.subtract(support[1], support[0])) and np.all(span < _SHORT):
+        return _short_sum(integrand, support, limits, args, int(np.max(span, initial=0)) + 1)
     return _by_mesh(partial(_integrate, integrand), guide, support, args, limits, discrete)
 
 
@@ -56,6 +59,20 @@ def quantile(
 def mode(guide: Function, support: Pair, args: tuple[ArrayLike, ...], *, discrete: bool) -> Floats:
     """Where the guide is highest, which may be an end of the support."""
     return _by_mesh(_mode, guide, support, args, (), discrete)
+
+
+def _short_sum(
+    integrand: Function, support: Pair, limits: Pair, args: tuple[ArrayLike, ...], length: int
+) -> Floats:
+    """Over a few whole numbers, which costs less than finding where the mass is."""
+    first, last = np.ceil(np.maximum(support[0], limits[0])), np.minimum(support[1], limits[1])
+    total = np.where(
+        np.isnan(first) | np.isnan(last), np.nan, np.zeros(np.broadcast_shapes(*map(np.shape, args)))
+    )
+    for step in range(length):
+        if np.any(counted := first + step <= last):
+            total = total + np.where(counted, integrand(first + step, *args), 0.0)
+    return total[()]
 
 
 def _by_mesh(

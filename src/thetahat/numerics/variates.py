@@ -28,7 +28,7 @@ class Atoms:
 
 
 class Continuous:
-    """``inverse`` gives the quantile from both tails' log-probabilities, up to a normal score of ``reach``."""
+    """``inverse`` gives the quantile from both tails' log-probabilities, up to a score of ``reach``."""
 
     def __init__(
         self,

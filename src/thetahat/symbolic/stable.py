@@ -145,7 +145,7 @@ def _separate_count(factoriser: Any, x: Expr, mean: Expr) -> Expr | None:
 count_deviance = primitive(
     "count_deviance",
     numeric=special.count_deviance,
-    partial=lambda i, x, mean: hold(mean - x) / mean if i else Log(x / mean),
+    partial=lambda i, x, mean: -relative_excess(x, mean) if i else Log(x / mean),
     separate=_separate_count,
 )
 """x log(x/mean) + mean - x: half the deviance of a count."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from ...numerics.lanes import choose
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import INFINITY, exp, if_negative, log
+from ...symbolic.elementary import INFINITY, exp, hold, if_negative, log
 from ...symbolic.opaque import log_gamma_density, log_gamma_lower, log_gamma_quantile, log_gamma_upper
 from ...symbolic.primitive import Expr
 from ..law import Start
@@ -77,6 +77,12 @@ class Gamma(Model):
         s = x.average(ratio - 1 - np.log(ratio))
         shape = choose(s > 0, (3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s), np.float64(1.0))
         return {"shape": shape, "rate": shape / x.mean}
+
+    def statistics(self, x: Expr, centre: Expr) -> tuple[Expr, Expr]:
+        return log(x / centre), hold(x - centre)
+
+    def from_statistics(self, first: Expr, second: Expr, centre: Expr) -> dict[str, Expr]:
+        return {"shape": first + 1, "rate": -second}
 
     def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr] | None:
         return {"shape": p.shape, "rate": p.rate / slope} if offset == 0 else None

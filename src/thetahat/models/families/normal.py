@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import log, sqrt, standardized
+from ...symbolic.elementary import hold, log, sqrt, standardized
 from ...symbolic.opaque import log_normal_cdf, normal_quantile
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import LOG_ROOT_TWO_PI
@@ -78,6 +78,12 @@ class Normal(Model):
             return None
         scale = (variance + q.rate / q.shape) ** 0.5
         return Named(StudentT, {"df": 2 * q.shape, "loc": centre, "scale": scale})
+
+    def statistics(self, x: Expr, centre: Expr) -> tuple[Expr, Expr]:
+        return hold(x - centre), hold(x - centre) ** 2
+
+    def from_statistics(self, first: Expr, second: Expr, centre: Expr) -> dict[str, Expr]:
+        return {"mean": centre - first / (2 * second), "sd": (-2 * second) ** -0.5}
 
     def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr]:
         """The sign of the sd does not matter, as a compound takes its square."""
