@@ -237,3 +237,10 @@ def test_a_limit_that_two_tied_parameters_share():
 def test_a_value_beyond_a_truncated_models_limit_is_named():
     with pytest.raises(th.DataError, match="row 1"):
         th.fit(th.Truncated("gev", lower=0), [1, -1, 2, 3, 5])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_events_still_limit_a_rate_times_an_exposure(seed):
+    hours = np.random.default_rng(seed).random(3)
+    fit = th.fit(th.Poisson(rate="r*hours", covariates="hours"), "n", data={"n": [0, 0, 0], "hours": hours})
+    assert list(fit.interval()) == approx([0, 1.920729410347 / hours.sum()])

@@ -58,9 +58,10 @@ def maximum_likelihood(frame: Frame, start: Mapping[str, float] | None) -> Solut
     else:
         first, pilot = starter.point, objective.pilot(frame)
         if pilot is not None:
-            rough = _climb(pilot, starter, region, first, 1e-2, search).verdict
+            rough, _, others = _climb(pilot, starter, region, first, 1e-2, search)
             if rough.outcome == Outcome.OK:
-                first, search = list(rough.point), False
+                # A few rows cannot rank maxima.
+                first, search = list(rough.point), bool(others and frame.chart.latent)
         verdict, covariance, rivals = _climb(objective, starter, region, first, tolerance, search)
 
     for i, lost in frame.redundant.items():

@@ -34,7 +34,7 @@ def median_notes(task: Task, estimates: Estimates, solutions: Callable[[], list[
         for rival in solution.rivals
     ]
     notes += [f"The criterion has other local maxima: {'; '.join(others)}."] if others else []
-    if model.recipe.approximate:
+    if not model.recipe.jumps:
         sample, rows = task.sample, slice(None, None, -(-len(task.sample.low) // _CHECKED))
         x = np.where(np.isfinite(sample.low), sample.low, sample.high)[rows]
         given = {name: column[rows][np.isfinite(x)] for name, column in sample.covariates.items()}

@@ -71,7 +71,8 @@ def describe(result: "Result", intervals: list[Interval], given: Given, *, error
     lines: list[Any] = [(i.of, i.estimate, i.se, *(i if found else ())) for i in intervals]
     numbers = lines or [(k, v, result.se[k] if errors else np.nan * v) for k, v in result.params.items()]
     notes += [] if errors else ["Errors and intervals take a while to simulate here. report() has them."]
-    facts = [f"Intervals: {_METHODS[found[0].method]}."] if found else []
+    others = [f"{_METHODS[i.method]} for {i.of}" for i in found if i.method != found[0].method]
+    facts = [f"Intervals: {'; '.join([_METHODS[found[0].method], *others])}."] if found else []
     facts += given_sentence(given)
     if (
         any("failed" in np.ravel(status) for i in intervals for status in i.status)

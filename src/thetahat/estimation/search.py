@@ -31,6 +31,12 @@ def best_starts(
         points = np.array(region.take(owners).clip(list(trials.reshape(size, -1))))
         jets = function(list(points), owners)
         values = np.where(np.isfinite(sum(jets)), jets[0], -np.inf).reshape(count, len(some))
+        order, each = np.argsort(-values, axis=0, kind="stable"), np.arange(len(some))
+        ordered = points.reshape(size, count, -1)[:, order, each]
+        # A point that was suggested twice is tried once.
+        values[order[1:], each] = np.where(
+            (np.diff(ordered, axis=1) == 0).all(axis=0), -np.inf, values[order[1:], each]
+        )
         best = np.argsort(-values, axis=0, kind="stable")[:wanted]
         usable = np.take_along_axis(values, best, 0) > -np.inf
         chosen = (best * len(some) + np.arange(len(some)))[usable]

@@ -8,19 +8,23 @@ import numpy as np
 from ..data.sample import Sample
 from ..errors import Error, ModelError, quoted
 from ..likelihood.batches import Batch
+from ..likelihood.chart import chart_of
 from ..models.model import Model, as_generator
 from ..nuisance.model import Marginalized
-from ..numerics.lanes import Array, Lane, stack
+from ..numerics.lanes import Array, Integers, Lane, stack
 from .estimates import natural
+from .intervals import gathered
 from .maximum import Solution
 from .outcomes import Outcome
-from .replicates import replicates
+from .replicates import Problems, one_row_each, replicates
 from .solving import Task, each_batch, solve_batch
 
 MOST_WORK, QUICK_WORK = 2e9, 3e7
 """Simulated rows at one value of the parameters: the most that are done unasked, and done at a glance."""
 _BUDGET, _OVERHEAD = 8e5, 30
-_FEWEST, _MOST = 1000, 20_000
+_FEWEST, _EVEN, _MOST, _MOST_ASKED = 1000, 4000, 20_000, 10_000_000
+IN_A_TAIL = 25
+"""Replicates beyond an end, at the least."""
 _MOST_LOST = 0.2
 
 
@@ -30,12 +34,32 @@ class Settings(NamedTuple):
 
     @classmethod
     def read(cls, rng: Any, count: Any) -> "Settings":
-        if count is not None and not (isinstance(count, int | np.integer) and 100 <= count <= 10_000_000):
+        if count is not None and not (isinstance(count, int | np.integer) and 100 <= count <= _MOST_ASKED):
             raise ModelError(
                 f"replicates= must be a whole number from 100 to 10,000,000, but it is {quoted(count)}."
             )
         seed = rng if isinstance(rng, int) and rng >= 0 else int(as_generator(rng).integers(2**63))
         return cls(seed, None if count is None else int(count))
+
+
+class Request(NamedTuple):
+    share: float
+    """The risk at each end."""
+    side: str
+    settings: Settings
+    most: float
+    """The work beyond which `TooMuchWork` is raised."""
+
+
+class TooMuchWork(Exception):
+    """Groups turn out to need simulations of their own, and too many."""
+
+
+class Calibrated(NamedTuple):
+    ends: Array
+    """``(2, problems)``, and so is the `End` of each."""
+    statuses: Lane
+    lost: float
 
 
 def cost_of(model: Model, size: Lane) -> Lane:
@@ -83,6 +107,48 @@ class Simulator:
             return None
         self.lost = max(self.lost, lost)
         return found
+
+
+class Plan(NamedTuple):
+    """What is simulated for the intervals of a fit."""
+
+    task: Task
+    fitted: Model
+    problems: Problems
+    sets: list[Integers]
+    """Problems that have one design."""
+    largest: float
+    """The most rows that a replicate has."""
+
+    def _effort(self, problem: int, request: Request) -> tuple[float, int]:
+        """The cost of a replicate, and how many there are."""
+        model, cost = (
+            self.task.model,
+            float(cost_of(self.fitted, min(self.problems.sizes[problem], self.largest))),
+        )
+        count = int(afforded(cost))
+        if len(chart_of(model).edges) == len(model.parameters) and not model.latent and self.problems.plain:
+            # Only the extreme values matter, and they are spread evenly.
+            count = min(count, _EVEN)
+        return cost, request.settings.replicates or max(count, round(IN_A_TAIL / request.share))
+
+    def work(self, problem: int, request: Request) -> float:
+        cost, count = self._effort(problem, request)
+        return cost * count * (1 if count <= _MOST_ASKED else np.inf)
+
+    def simulator(self, problem: int, request: Request) -> Simulator:
+        design = one_row_each(self.problems.sample(problem), self.largest)
+        return Simulator(
+            self.task.model, self.fitted, design, self._effort(problem, request)[1], request.settings.seed
+        )
+
+    def over_problems(
+        self, solutions: list[Solution], work: Callable[[Solution], Sequence[Lane]], fills: Sequence[float]
+    ) -> Array:
+        count = self.problems.count
+        return stack(
+            gathered(solutions, None if self.task.sample.groups is None else count, work, fills), count
+        )
 
 
 def reached(solution: Solution) -> Lane:

@@ -198,7 +198,11 @@ class Starter:
             standards.append(self._first)
         if structure.threshold is not None and self._origin is None:
             standards += [self._family_start(gap)[1] for gap in (0.03, 10.0)]
-        return [self._coordinates(standard) for standard in standards]
+        points = [self._coordinates(standard) for standard in standards]
+        for guide in model.other_guides():
+            other = Starter(Frame(guide, self.frame.chart, self.frame.batch))
+            points += [other._coordinates(other._first | c) for c in [{}, *model.other_starts(other._values)]]
+        return points
 
     def scales(self) -> list[Lane]:
         """Sizes that a parameter of unknown meaning may well have."""

@@ -19,6 +19,7 @@ from ..numerics.lanes import Array, Integers, Lane, stack, take
 from ..numerics.newton import maximize, restricted
 from ..numerics.region import Region
 from .outcomes import Outcome, Verdict
+from .search import best_starts
 from .starts import Starter
 from .verdict import judge
 
@@ -165,6 +166,14 @@ class Survey:
         """A flat `Verdict` on each peak, and its problem."""
         size, objective, region = self._size, self._objective, self._region
         origins, owners, radii = self.peaks(self._fine)
+        # A narrow atom can raise a spike at a value, which is too thin for the scan.
+        more, whose = best_starts(self._values, self._starter, region, np.arange(self._count), scatter=False)
+        heights = self._values(
+            list(np.hstack([origins[:, : self._count], more])), np.r_[: self._count, whose]
+        )[0]
+        high = heights[self._count :] > heights[whose] - 0.5
+        origins, owners = np.hstack([origins, more[:, high]]), np.r_[owners, whose[high]]
+        radii = np.r_[radii, radii[whose[high]]]
         (close,) = take([tolerance], owners)
         climb = maximize(
             restricted(objective, owners),

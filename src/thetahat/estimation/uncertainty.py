@@ -18,7 +18,7 @@ from .notes import NOMINAL, calibration_notes, interval_notes
 from .profile import End
 from .quantities import Target
 from .simulated_errors import SimulatedErrors, with_covariance
-from .simulation import MOST_WORK, QUICK_WORK, Settings
+from .simulation import IN_A_TAIL, MOST_WORK, QUICK_WORK, Request, Settings, TooMuchWork
 from .solving import Task, solve_groups, solve_sample
 
 _FAILED = float(End.FAILED)
@@ -59,10 +59,14 @@ class Uncertainty:
     @property
     def is_quick(self) -> bool:
         """Whether the default errors and intervals are found in about a second."""
-        return (
-            not self._median
-            or max(self._errors.work, self._calibration.work * (self._count is None)) <= QUICK_WORK
+        if not self._median or self._bare:
+            return True
+        intervals = (
+            self._calibration.work(None, Request(0.025, "both", Settings(), np.inf))
+            if self._count is None
+            else 0
         )
+        return max(self._errors.work, intervals) <= QUICK_WORK
 
     @cached_property
     def cov(self) -> Array:
@@ -91,27 +95,25 @@ class Uncertainty:
         cov = self.cov
         return gathered(self._solutions(), self._count, work, (np.nan, np.nan, 0))[:2]
 
-    def _default(self) -> str:
-        if self._task.method != "ml":
-            return "wald"
-        edged = (
-            self._estimates.edges.any() and self._calibration.work <= 10 * QUICK_WORK
-            if not self._median
-            else True
-        )
-        return "calibrated" if edged else "profile"
-
     def interval(
         self, target: Target, level: float, method: str | None, side: str, settings: Settings
     ) -> Found:
-        method = method or self._default()
+        asked, estimates = method is not None or self._median, self._estimates
+        edged = self._median or estimates.edges.any()
+        method = method or ("wald" if self._task.method != "ml" else "calibrated" if edged else "profile")
         check_request(level, method, side)
         if method != "wald" and self._task.method != "ml":
             raise ModelError(
                 f"A {method} interval needs a fit by maximum likelihood. Ask for a Wald interval."
             )
         if method == "calibrated":
-            return self._calibrated(target, float(level), side, settings)
+            most = np.inf if settings.replicates else MOST_WORK if asked else 10 * QUICK_WORK
+            found = self._calibrated(
+                target, Request((1 - level) / (1 + (side == "both")), side, settings, most)
+            )
+            if asked or found.refusal is None:
+                return found
+            method = "profile"
         *numbers, edges, split = gathered(
             self._solutions(),
             self._count,
@@ -121,36 +123,38 @@ class Uncertainty:
         notes = interval_notes(self._estimates, np.asarray(edges) * (method == "profile"), np.asarray(split))
         return Found(method, numbers, [NOMINAL] * self._median + notes)
 
-    def _refusal(self, settings: Settings) -> str | None:
+    def _calibrated(self, target: Target, request: Request) -> Found:
+        value, se = self.estimate(target)
+        shape, side, count = np.shape(value), request.side, request.settings.replicates
+        if count is not None and count * request.share < IN_A_TAIL / 5:
+            needed = np.ceil(IN_A_TAIL / 5 / request.share)
+            raise ModelError(f"At that level replicates= must be {needed:,.0f} or more, to reach the tails.")
+
+        def refused(refusal: str | None) -> Found:
+            nothing = [np.full(shape, fill)[()] for fill in (np.nan, np.nan, _FAILED, _FAILED)]
+            return Found("calibrated", [value, se, *nothing], [refusal] if refusal else [], refusal)
+
         if self._bare:
-            return (
+            return refused(
                 f"With only the median of {self._bare[0]}, no coverage can be claimed: that depends on the "
                 'whole prior. Give the prior, or ask for the nominal interval with method="profile".'
             )
-        if settings.replicates is None and self._calibration.work > MOST_WORK:
-            return (
-                f"A calibrated interval would simulate more than {MOST_WORK:,.0f} rows at each step. Say how "
-                'many samples to simulate with replicates=, or ask for method="profile".'
+        if target.quantity.stepped:
+            return refused(None)
+        try:
+            if self._calibration.work(target, request) > request.most:
+                raise TooMuchWork
+            ends, statuses, lost = self._calibration.interval(target, request)
+        except TooMuchWork:
+            return refused(
+                "A calibrated interval would take too long to simulate, for so many rows or so high a level. "
+                'To go ahead, say how many samples with replicates=; or ask for method="profile".'
             )
-        return None
-
-    def _calibrated(self, target: Target, level: float, side: str, settings: Settings) -> Found:
-        value, se = self.estimate(target)
-        if (refusal := self._refusal(settings)) is not None or target.quantity.stepped:
-            nothing = np.nan * value
-            return Found(
-                "calibrated",
-                [value, se, nothing, nothing, *[np.full(np.shape(value), _FAILED)] * 2],
-                [refusal] if refusal else [],
-                refusal,
-            )
-        ends, statuses, simulators = self._calibration.interval(target, level, side, settings)
         ends, statuses = ends.copy(), statuses.copy()
         if side != "both":
             sign, at = (1.0, 1) if side == "lower" else (-1.0, 0)
             ends[at], statuses[at] = gathered(
                 self._solutions(), self._count, lambda s: (target.limit(s, sign), OPEN), (np.nan, _FAILED)
             )
-        notes = calibration_notes(self._task, max((s.lost for s in simulators), default=0.0), ends, statuses)
-        shape = np.shape(value)
-        return Found("calibrated", [value, se, *ends.reshape(2, *shape), *statuses.reshape(2, *shape)], notes)
+        numbers = [value, se, *ends.reshape(2, *shape), *statuses.reshape(2, *shape)]
+        return Found("calibrated", numbers, calibration_notes(self._task, lost, ends, statuses))

@@ -126,7 +126,10 @@ class Frame:
                     self._bound(i, bool(upper), bound)
             for slot in chart.homes[i] if domain is None else ():
                 floor, before = slot.regular_from + REGULAR_MARGIN, self._bounds[0][i]
-                if floor > (-np.inf if before is None else before) and chart.transforms[i] is IDENTITY:
+                if (
+                    np.all(floor > (-np.inf if before is None else before))
+                    and chart.transforms[i] is IDENTITY
+                ):
                     self.irregular[i] = self._touching()
                     self._bounds[0][i] = choose(
                         self.irregular[i], floor, -np.inf if before is None else before

@@ -181,11 +181,12 @@ class Objective:
     def pilot(self, frame: Frame) -> "Objective | None":
         """A cheap likeness from a share of the rows, if this is one large sample."""
         lengths = [len(term.stored[0]) if term.stored else 0 for term in self._terms]
-        if frame.batch.groups is not None or max(lengths) < 8 * _LEAST_PILOT:
+        least = _LEAST_PILOT // 32 if frame.chart.latent else _LEAST_PILOT
+        if frame.batch.groups is not None or max(lengths) < (4 if frame.chart.latent else 8) * least:
             return None
         terms, multiples = [], []
         for term, rows, length in zip(self._terms, frame.batch.terms, lengths, strict=True):
-            size, extremes = max(length // _PILOT_SHARE, _LEAST_PILOT), X if any(frame.chart.moving) else None
+            size, extremes = max(length // _PILOT_SHARE, least), X if any(frame.chart.moving) else None
             columns = thinned(rows.columns, size, extremes) if length else rows.columns
             terms.append(term if columns is rows.columns else _Term(frame, rows.kind, columns))
             multiples.append(total_weight(rows.columns) / total_weight(columns))

@@ -30,7 +30,11 @@ IDENTITY = Transform(lambda u: u, lambda value: value, lambda u: u, (-np.inf, np
 LOG = Transform(exp, np.log, np.exp, (0.0, np.inf))
 LOGIT = Transform(expit, lambda p: np.log(p) - np.log1p(-p), lambda u: 1 / (1 + np.exp(-u)), (0.0, 1.0))
 RECIPROCAL = Transform(
-    lambda u: 1 / expm1(u), lambda value: np.log1p(1 / value), lambda u: 1 / np.expm1(u), (np.inf, 0.0), 0.0
+    lambda u: 1 / expm1(u),
+    lambda value: np.log1p(1 / value),
+    lambda u: 1 / np.expm1(u + 0.0),
+    (np.inf, 0.0),
+    0.0,
 )
 """Puts a limiting family at a coordinate of zero, which the solver can reach and leave again."""
 

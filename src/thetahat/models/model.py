@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import DataError, ModelError, choices, quoted
 from ..numerics.lanes import Lane
-from ..symbolic.primitive import symbol
+from ..symbolic.primitive import Expr, symbol
 from ..symbolic.source import compile_values
 from .functions import OF_A_PROBABILITY, Functions
 from .law import Named
@@ -43,6 +43,10 @@ class Model(Specification):
     def verify(self, values: Mapping[str, Lane]) -> None:
         """Raise if the formulas are not a distribution at these values of all the names."""
 
+    def other_guides(self) -> list["Model"]:
+        """The same model with its latent names at other values, which suggest other starts."""
+        return []
+
     def _values(self, given: Given, method: str) -> dict[str, Lane]:
         if self.parameters:
             example = ", ".join(f"{name}=..." for name in self.parameters)
@@ -59,6 +63,9 @@ class Model(Specification):
             self.verify(values)
         return values
 
+    def _formula(self, method: str, *x: Expr) -> Expr:
+        return getattr(Functions(self.structure, self.structure.standard()), method)(*x)
+
     def _evaluate(self, method: str, given: Given, *x: ArrayLike) -> Any:
         values, structure = self._values(given, method), self.structure
         points = [as_numbers(value, f"The argument of {method}()") for value in x]
@@ -67,7 +74,7 @@ class Model(Specification):
 
         def derive() -> Any:
             variables = [symbol("x")][: len(x)]
-            expression = getattr(Functions(structure, structure.standard()), method)(*variables)
+            expression = self._formula(method, *variables)
             inputs = [*variables, *(structure.symbols[name] for name in values)]
             return compile_values([expression], inputs, variables)
 

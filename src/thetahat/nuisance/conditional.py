@@ -5,28 +5,54 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+import sympy
 
 from ..models.functions import Functions
-from ..models.slots import Arguments
+from ..models.slots import Arguments, Location
 from ..models.structure import Structure
 from ..numerics.averaging import OUTSIDE
 from ..numerics.differences import differenced_jet
 from ..numerics.lanes import Array, Lane
 from ..symbolic.bundles import Abstraction, bundled
 from ..symbolic.derivatives import Differentiator, jet
-from ..symbolic.elementary import INFINITY, LogExpit, absolute, hold, if_negative
-from ..symbolic.primitive import Expr, nodes, symbol, symbols_in
+from ..symbolic.elementary import INFINITY, Exp, LogExpit, absolute, cos, hold, if_negative, sign, sin, tan
+from ..symbolic.primitive import Expr, as_expr, nodes, substitute, symbol, symbols_in
 from ..symbolic.source import compile_values
-from .priors import Nuisance
+from .priors import FAR, Nuisance
 
 X = symbol("part x")
+_LARGEST_POWER = 300
 STEP = 1e-4
 """Of a difference, in units that change a tail's probability markedly."""
+
+
+def _capped(power: Expr) -> Expr:
+    """So that a heavy tail of the prior does not overflow an argument."""
+    return if_negative(absolute(power) - _LARGEST_POWER, power, sign(power) * _LARGEST_POWER)
+
+
+def unshifted(structure: Structure, p: Arguments, nuisances: Sequence[Nuisance]) -> tuple[Arguments, Expr]:
+    """The arguments less the part of the location that no nuisance moves, and that part.
+
+    It leaves x before anything else does, so a large offset costs no digits.
+    """
+    slots = [s.name for s in structure.law.slots if isinstance(s, Location) and hasattr(p, s.name)]
+    if not slots or structure.law.placed:
+        return p, as_expr(0)
+    location, latent = getattr(p, slots[0]), {nuisance.symbol for nuisance in nuisances}
+    shift = sympy.Add(*(term for term in sympy.Add.make_args(location) if not symbols_in(term) & latent))
+    return Arguments(**vars(p) | {name: getattr(p, name) - shift for name in slots}), shift
 
 
 def abstracted(structure: Structure, p: Arguments, nuisances: Sequence[Nuisance]) -> tuple[Any, list[Expr]]:
     """The arguments as functions of the nuisances and of symbols for the rest; and what those stand for."""
     abstraction = Abstraction([nuisance.symbol for nuisance in nuisances])
+    heavy = {
+        n.symbol for n in nuisances if np.abs(n.variate.at(np.array([-FAR, FAR]))).max() > _LARGEST_POWER / 3
+    }
+    powers = [node for node in nodes(*vars(p).values()) if isinstance(node, Exp) and symbols_in(node) & heavy]
+    capped = {node: Exp(_capped(node.args[0])) for node in powers}
+    p = Arguments(**{name: substitute(value, capped) for name, value in vars(p).items()})
     # A limiting family is reached smoothly only in the reciprocal.
     generic = tuple(
         (slot.name, 1 / abstraction(1 / value) if slot.limit else abstraction(value))
@@ -37,11 +63,16 @@ def abstracted(structure: Structure, p: Arguments, nuisances: Sequence[Nuisance]
 
 
 def outline(structure: Structure, p: Arguments, latent: Sequence[Expr]) -> tuple[list[bool], bool]:
-    """Whether the nuisances move each end of the support, and whether the density is smooth in them."""
+    """Whether the nuisances move each end of the support, and whether an even grid in them will do.
+
+    It will if the density has no corners, nor a period that the grid could fall in step with.
+    """
     functions, bound = Functions(structure, p), set(latent)
     moving = [bool(symbols_in(end) & bound) for end in functions.support]
     written = nodes(*vars(p).values()) if structure.law.guided else nodes(functions.logpdf(X))
-    return moving, not (any(moving) or symbols_in(*(n for n in written if isinstance(n, absolute))) & bound)
+    return moving, not (
+        any(moving) or symbols_in(*(n for n in written if isinstance(n, absolute | sin | cos | tan))) & bound
+    )
 
 
 def guided_outside(term: Expr, low: Expr, high: Expr, support: Sequence[Expr]) -> Expr:

@@ -1,14 +1,14 @@
 """What the two criteria share where they have no closed form."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ..numerics.lanes import Array, Lane
 from ..numerics.roots import first_crossing
-from ..symbolic.elementary import exp
+from ..symbolic.elementary import exp, hold
 from ..symbolic.integrals import Calculus
 from ..symbolic.primitive import Expr, primitive, substitute, symbols_in
 from ..symbolic.source import compile_values
@@ -32,8 +32,8 @@ class Criterion:
     def central_moment(self, order: int) -> Expr:
         raise NotImplementedError
 
-    def _end(self, upper: bool, *arguments: Array) -> Array:
-        """An end of the support that the nuisances move."""
+    def _end(self, upper: bool, *columns: Array) -> Array:
+        """An end of the support that the nuisances move. The first column is not used."""
         raise NotImplementedError
 
     def error(self, x: Array, *arguments: Array) -> Array:
@@ -44,11 +44,7 @@ class Criterion:
     def support(self) -> list[Expr]:
         ends = list(self.conditional.functions.support)
         for upper in np.flatnonzero(self.conditional.moving):
-
-            def compute(*arguments: Lane, upper: bool = bool(upper)) -> Lane:
-                table = np.array(np.broadcast_arrays(*arguments), float)
-                return self._end(upper, *table.reshape(len(table), -1)[1:]).reshape(table.shape[1:])[()]
-
+            compute = _broadcasting(partial(self._end, bool(upper)))
             used = [a if a in symbols_in(ends[upper]) else 0 for a in self.arguments]
             ends[upper] = primitive("end", numeric=compute)(0, *used)
         return ends
@@ -92,37 +88,57 @@ class Criterion:
 
 
 class Applied:
-    """A criterion at actual arguments, with the methods of `Functions` that a law needs."""
+    """A criterion at actual arguments and moved by ``shift``, with the methods of `Functions`."""
 
-    def __init__(self, criterion: Criterion, arguments: Sequence[Expr]) -> None:
-        self.criterion, self.arguments = criterion, arguments
+    def __init__(self, criterion: Criterion, arguments: Sequence[Expr], shift: Expr) -> None:
+        self._criterion, self._arguments, self._shift = criterion, arguments, shift
 
     def _at(self, expression: Expr, x: Expr = X) -> Expr:
         return substitute(
-            expression, dict(zip([X, *self.criterion.arguments], [x, *self.arguments], strict=True))
+            expression, dict(zip([X, *self._criterion.arguments], [x, *self._arguments], strict=True))
         )
+
+    def _of_a_value(self, expression: Expr, x: Expr) -> Expr:
+        return self._at(expression, hold(x - self._shift))
 
     @property
     def support(self) -> tuple[Expr, Expr]:
-        return self._at(self.criterion.support[0]), self._at(self.criterion.support[1])
+        lower, upper = (e if e.is_infinite else self._shift + self._at(e) for e in self._criterion.support)
+        return lower, upper
 
     def log_density_inside(self, x: Expr) -> Expr:
-        return self._at(self.criterion.log_density, x)
+        return self._of_a_value(self._criterion.log_density, x)
 
     def logcdf(self, x: Expr) -> Expr:
-        return self._at(self.criterion.log_below, x)
+        return self._of_a_value(self._criterion.log_below, x)
 
     def logsf(self, x: Expr) -> Expr:
-        return self._at(self.criterion.log_above, x)
+        return self._of_a_value(self._criterion.log_above, x)
+
+    def error(self, x: Expr) -> Expr:
+        compute = primitive("error", numeric=_broadcasting(self._criterion.error))
+        return self._of_a_value(compute(X, *self._criterion.arguments), x)
 
     def inverse(self, log_below: Expr, log_above: Expr) -> Expr:
-        return self._at(self.criterion.quantile, log_below - log_above)
+        return self._shift + self._at(self._criterion.quantile, log_below - log_above)
 
     def mean(self) -> Expr:
-        return self._at(self.criterion.mean())
+        return self._shift + self._at(self._criterion.mean())
 
     def central_moment(self, order: int) -> Expr:
-        return self._at(self.criterion.central_moment(order))
+        return self._at(self._criterion.central_moment(order))
 
     def mode(self) -> Expr:
-        return self._at(self.criterion.mode())
+        return self._shift + self._at(self._criterion.mode())
+
+
+def _broadcasting(function: Callable[..., Array]) -> Callable[..., Lane]:
+    """Let a function of flat arrays of one length take any that broadcast."""
+
+    def compute(*arguments: Lane) -> Lane:
+        table = np.array(np.broadcast_arrays(*arguments), float)
+        return np.broadcast_to(function(*table.reshape(len(table), -1)), table[0].size).reshape(
+            table.shape[1:]
+        )[()]
+
+    return compute

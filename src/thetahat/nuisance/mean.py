@@ -65,12 +65,12 @@ class Mean(Criterion):
             jet[0, high] = log1mexp(np.fmax(other, -np.inf))
         return jet.reshape(-1, *shape)
 
-    def _end(self, upper: bool, *arguments: Array) -> Lane:
+    def _end(self, upper: bool, *columns: Array) -> Lane:
         grid = np.meshgrid(
             *([*n.ends, *n.variate.at(np.linspace(-4, 4, 9))] for n in self.conditional.nuisances)
         )
         function = self.conditional.compiled(self.conditional.functions.support[upper])
-        (ends,) = function(0.0, *arguments, *(values.reshape(-1, 1) for values in grid))
+        (ends,) = function(*columns, *(values.reshape(-1, 1) for values in grid))
         return (np.fmax if upper else np.fmin).reduce(ends)
 
     def _expected(self, expression: Expr) -> Expr:

@@ -99,8 +99,7 @@ class Median(Criterion):
             return super()._quantile(odds, *arguments)
         return self._medians(self.conditional.quantile, [odds, *arguments]).level[0]
 
-    def _end(self, upper: bool, *arguments: Array) -> Lane:
-        columns = [np.zeros(len(arguments[0]) if arguments else 1), *arguments]
+    def _end(self, upper: bool, *columns: Array) -> Lane:
         ends = self._medians(self.conditional.functions.support[upper], columns).level
         return ends[{"midpoint": int(upper), "lower": 1, "upper": 0}[self._convention]]
 

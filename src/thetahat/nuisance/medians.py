@@ -15,7 +15,7 @@ from ..numerics.variates import Atoms, Variate
 Function = Callable[[Sequence[Lane], Integers], Lane]
 """Of each nuisance's values and the problems' numbers, which broadcast."""
 
-_CELLS = 2**17
+_CELLS, _LONGEST = 2**17, 2**14
 _TOLERANCE = 2e-6
 """In the difference from a rule of half the nodes, whose own error is then far smaller."""
 
@@ -41,19 +41,16 @@ def medians(
     level, average = np.full((2, 2, count), np.nan)
     found = Medians(level, average, np.zeros(count), np.empty((len(variates), count)))
 
-    def fill(solve: Callable[[Integers], Medians], problems: Integers, cost: int) -> None:
-        pieces = np.array_split(problems, min(-(-len(problems) * cost // _CELLS), len(problems)) or 1)
-        for piece, parts in zip(pieces, spread(solve, pieces), strict=True):
-            for whole, part in zip(found, parts, strict=True):
-                whole[..., piece] = part
-
     axes = [i for i, variate in enumerate(variates) if not isinstance(variate, Atoms)]
     if not count:
         return found
     if not axes:
         values, weights = _product([_atom_rule(variate) for variate in variates])
-        fill(
-            lambda some: _among_atoms(g, log_f, values, weights[0], some), np.arange(count), weights.shape[1]
+        _fill(
+            found,
+            lambda some: _among_atoms(g, log_f, values, weights[0], some),
+            np.arange(count),
+            weights.shape[1],
         )
         return found
     chosen = _steepest(g, variates, axes, count) if len(axes) > 1 else np.full(count, axes[0])
@@ -62,10 +59,18 @@ def medians(
         problems = np.flatnonzero(chosen == axis)
         for fineness in range(1 if len(axes) == 1 else 2 + (len(axes) == 2) + further):
             lines = _Lines(g, log_f, variates, axis, fineness, scan)
-            fill(lines.solve, problems, lines.width * scan)
+            _fill(found, lines.solve, problems, lines.width * scan)
             if not len(problems := problems[~(found.error[problems] <= _TOLERANCE * (not further))]):
                 break
     return found
+
+
+def _fill(found: Medians, solve: Callable[[Integers], Medians], problems: Integers, cost: int) -> None:
+    """Write in the answers to some problems, a few at a time to bound memory."""
+    pieces = np.array_split(problems, min(-(-len(problems) * cost // _CELLS), len(problems)))
+    for piece, parts in zip(pieces, spread(solve, pieces), strict=True):
+        for whole, part in zip(found, parts, strict=True):
+            whole[..., piece] = part
 
 
 def _among_atoms(
@@ -166,11 +171,13 @@ class _Lines:
             for i, variate in enumerate(self._variates)
         ]
 
-    def solve(self, problems: Integers, function: Function | None = None) -> Medians:
+    def solve(self, problems: Integers, function: Function | None = None, scan: int = 0) -> Medians:
+        """Where the function turns faster than the scan can follow, the scan is made denser."""
+        scan = scan or self._scan
         count, width, g = len(problems), self.width, function or self._g
         owners = np.repeat(problems, width)
         found = level_set(
-            lambda w, lines: g(self._values(w, lines), owners[lines]), count, self._weights, self._scan
+            lambda w, lines: g(self._values(w, lines), owners[lines]), count, self._weights, scan
         )
         values, which = self._values(found.scores, found.lines), found.lines // width
         point = np.repeat([[variate.at(0.0)] for variate in self._variates], count, axis=1)
@@ -186,6 +193,9 @@ class _Lines:
                 # Where all the cdfs meet, the median of their slopes is the slope of their median.
                 _, _, error[flat], _ = limit = self.solve(problems[flat], self._log_f)
                 average[flat] = limit.level[0]
-        return Medians(
-            np.array([found.level] * 2), np.array([average] * 2), np.nan_to_num(error, nan=1.0), point
-        )
+        error = np.maximum(np.nan_to_num(error, nan=1.0), 3 * found.unresolved)
+        result = Medians(np.array([found.level] * 2), np.array([average] * 2), error, point)
+        crowded, denser = np.flatnonzero(found.unresolved > _TOLERANCE / 10), 4 * scan
+        if len(crowded) and denser * width <= _LONGEST:
+            _fill(result, lambda some: self.solve(problems[some], function, denser), crowded, denser * width)
+        return result

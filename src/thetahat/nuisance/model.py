@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 
 from ..errors import ConvergenceError, ModelError, choices, quoted
 from ..models.law import Start
-from ..models.model import Given, Model, as_generator, as_numbers
-from ..models.slots import Arguments, Threshold
+from ..models.model import Given, Model, as_generator
+from ..models.slots import Arguments, Location, LogLocation, Threshold
 from ..models.specification import listed_keywords
 from ..models.text import ModelLike, as_model
 from ..numerics.lanes import Lane
 from ..numerics.sketch import Sketch
+from ..numerics.variates import Atoms
 from ..symbolic.parser import Tree
 from ..symbolic.primitive import Expr
-from ..symbolic.source import compile_values
 from .criterion import Applied
 from .priors import Nuisance, read_nuisance
 from .recipe import Recipe
@@ -218,7 +218,12 @@ class Marginalized(Model):
         """An estimate at a limit is no distribution, but that is not the priors' fault."""
         free = {name: np.where(np.isinf(values[name]), np.nan, values[name])[()] for name in self.parameters}
         known = {name: value for name, value in values.items() if name not in self.latent}
-        check_valid(self.inner, self.nuisances, known | self._positive(free))
+        known |= self._positive(free)
+        try:
+            self.inner._check_arguments(known)
+        except ModelError:
+            return
+        check_valid(self.inner, self.nuisances, known)
 
     def __repr__(self) -> str:
         median, scan = self._arguments[4:]
@@ -245,19 +250,15 @@ class Marginalized(Model):
         """The estimated relative error of the density and of the smaller tail at x.
 
         It is 0 where the method's tolerance is met by design: everywhere but in a median over several
-        continuous nuisances.
+        continuous nuisances, or of a cdf that turns thousands of times.
         """
-        values, structure = self._values(given, "error"), self.structure
-        points = np.broadcast_arrays(as_numbers(x, "The argument of error()"), *values.values())
-        found = np.zeros(points[0].shape)
-        if self.method == "level set":
-            functions = self.recipe.functions(structure.standard())
-            assert isinstance(functions, Applied)
-            compute = compile_values(functions.arguments, [structure.symbols[name] for name in values])
-            with np.errstate(all="ignore"):
-                columns = np.broadcast_arrays(points[0], *compute(*points[1:]))
-                found = functions.criterion.error(*map(np.ravel, columns)).reshape(found.shape)
-        return found if found.ndim else float(found)
+        return self._evaluate("error", given, x)
+
+    def _formula(self, method: str, *x: Expr) -> Expr:
+        if method != "error":
+            return super()._formula(method, *x)
+        functions = self.recipe.remaining and self.recipe.functions(self.structure.standard())
+        return functions.error(*x) if isinstance(functions, Applied) else 0
 
     def sample(
         self,
@@ -319,7 +320,25 @@ class Marginalized(Model):
         return self.inner.start(x, p)
 
     def other_starts(self, x: Sketch) -> list[Start]:
-        return self.inner.other_starts(x)
+        """An average over a nuisance can have heavy tails or spikes, and so a maximum at each cluster."""
+        slot = next((s for s in self.slots if type(s) in (Location, LogLocation)), None)
+        if slot is None or not self.recipe.remaining or (self.shared and self.criterion == "mean"):
+            return self.inner.other_starts(x)
+        places = x.landmarks(int(np.clip(600 / len(x.values), 5, 24)))
+        logged = isinstance(slot, LogLocation)
+        return [
+            {slot.name: np.log(place) if logged else place} for place in places
+        ] + self.inner.other_starts(x)
+
+    def other_guides(self) -> list[Model]:
+        guides: list[Model] = []
+        for nuisance in self.recipe.remaining:
+            atoms = isinstance(nuisance.variate, Atoms)
+            scores = np.linspace(-2.5, 2.5, 11) if atoms else np.array([-1.3, 1.3])
+            for value in set(nuisance.within_range(scores)) - {self.fixed[nuisance.name]}:
+                guides.append(guide := object.__new__(type(self)))
+                guide.__dict__.update(self.__dict__, fixed={**self.fixed, nuisance.name: value})
+        return guides
 
     def multimodal(self, free: Collection[str], regression: bool) -> bool:
         return bool(self.recipe.remaining) or self.inner.multimodal(free, regression)

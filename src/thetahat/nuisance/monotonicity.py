@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
+import sympy
 
 from ..models.functions import Functions
 from ..models.model import Model
 from ..models.slots import Location, LogLocation, Scale
 from ..symbolic.derivatives import Differentiator
-from ..symbolic.elementary import Exp, Expit, Hold, Scaled, tan, times
+from ..symbolic.elementary import INFINITY, Exp, Expit, Hold, Scaled, absolute, tan, times
 from ..symbolic.opaque import lgamma
 from ..symbolic.primitive import Expr, nodes, substitute, symbol, symbols_in
 
@@ -24,9 +25,11 @@ def _sign(node: Expr, signs: Signs) -> int:
     """0 if it is not known."""
     if not node.args:
         return int(np.sign(float(node))) if node.is_Number else signs.get(node, 0)
-    if isinstance(node, Exp | Expit) or (node.is_Pow and (node.exp.is_even or not node.exp.is_Integer)):
+    if isinstance(node, Exp | Expit) or (node.is_Pow and node.exp.is_Number and float(node.exp) % 2 != 1):
         return 1
     parts = [_sign(part, signs) for part in node.args]
+    if node.is_Pow and not node.exp.is_Number:
+        return max(parts[0], 0)
     if node.is_Add:
         return parts[0] if len(set(parts)) == 1 else 0
     if node.is_Pow or isinstance(node, Hold):
@@ -47,7 +50,7 @@ def _one_way(slope: Expr, whole: Expr, moving: Collection[Expr], signs: Signs) -
     """Whether a derivative keeps its sign, with no pole at which the function could start again."""
     for node in nodes(whole, slope):
         if symbols_in(node) & set(moving):
-            pole = node.is_Pow and node.exp.is_negative and not _keeps_sign(node.base, moving, signs)
+            pole = node.is_Pow and not node.exp.is_positive and not _keeps_sign(node.base, moving, signs)
             if pole or isinstance(node, tan | lgamma):
                 return False
     return _keeps_sign(slope, moving, signs)
@@ -59,15 +62,7 @@ def is_monotone(model: Model, nuisance: Expr, signs: Signs, merged: Mapping[Expr
     p = structure.standard({k: substitute(e, dict(merged)) for k, e in structure.expressions.items()})
     moved = [(slot, e) for slot in model.slots if nuisance in symbols_in(e := getattr(p, slot.name, 0))]
     if not model.guided:
-        # The likelihood ratio is monotone in x, as in an exponential family with a monotone statistic.
-        x, functions = symbol("x"), Functions(structure, p)
-        if nuisance in symbols_in(*functions.support):
-            return False
-        density, signs = (
-            functions.log_density_inside(x),
-            {**signs, x: max(_sign(functions.support[0] + 1e-300, signs), 0)},
-        )
-        return _one_way(differentiate(differentiate(density, x), nuisance), density, (x, nuisance), signs)
+        return _density_is_monotone(Functions(structure, p), nuisance, signs)
     slopes = {differentiate(expression, nuisance) for _, expression in moved}
     if not all(isinstance(slot, Location) for slot, _ in moved):
         slot = moved[0][0]
@@ -75,6 +70,31 @@ def is_monotone(model: Model, nuisance: Expr, signs: Signs, merged: Mapping[Expr
             return False
     # Truncation can undo what holds for the whole family.
     return not model.placed and len(slopes) == 1 and _one_way(slopes.pop(), moved[0][1], (nuisance,), signs)
+
+
+def _density_is_monotone(functions: Functions, nuisance: Expr, signs: Signs) -> bool:
+    """For a user's density: the nuisance is a location, or the likelihood ratio is monotone in x, as in an
+    exponential family with a monotone statistic."""
+    x, differentiate, support = symbol("x"), Differentiator(), functions.support
+    if nuisance in symbols_in(*support):
+        return False
+    density = functions.log_density_inside(x)
+    kernel = sympy.Add(*(term for term in sympy.Add.make_args(density) if x in symbols_in(term)))
+    sums = [node for node in nodes(kernel) if node.is_Add and x in node.args and nuisance in symbols_in(node)]
+    shifts = dict.fromkeys(sums, symbol("shifted"))
+    if len(shifts) == 1 and not symbols_in(substitute(kernel, shifts)) & {x, nuisance}:
+        (shift,) = shifts
+        if support == (-INFINITY, INFINITY) and x not in symbols_in(shift - x):
+            return _one_way(differentiate(shift, nuisance), shift, (nuisance,), signs)
+    if any(isinstance(node, absolute) and symbols_in(node) >= {x, nuisance} for node in nodes(density)):
+        return False
+    positive = bool(support[0].is_zero) or _sign(support[0], signs) > 0
+    return _one_way(
+        differentiate(differentiate(density, x), nuisance),
+        density,
+        (x, nuisance),
+        {**signs, x: int(positive)},
+    )
 
 
 def combination(expression: Expr, nuisances: Collection[Expr]) -> tuple[Expr, Expr, Expr] | None:

@@ -128,11 +128,9 @@ def _from_density(name: str, text: str, low: float, high: float) -> Model:
 def _variate(distribution: Any) -> Variate:
     if isinstance(distribution, Discrete):
         return _atoms(distribution.values, distribution.probs)
-    below, above = method_of(distribution, "quantile", "ppf", "icdf"), method_of(distribution, "isf", "iccdf")
     if has_atoms(distribution):
-        first, last = float(below(1e-15)), float(above(1e-15))
-        counts = np.arange(first, min(last, first + MOST_ATOMS) + 1)
-        return _atoms(counts, method_of(distribution, "pmf", "pdf")(counts))
+        return _atoms(*_counts(distribution))
+    below, above = method_of(distribution, "quantile", "ppf", "icdf"), method_of(distribution, "isf", "iccdf")
     ends = support_of(distribution)
     if not (isinstance(distribution, Model) and distribution.guided and not distribution.latent):
 
@@ -153,6 +151,25 @@ def _variate(distribution: Any) -> Variate:
 
 
 _kept_variate = lru_cache(maxsize=128)(_variate)
+
+
+def _counts(distribution: Any) -> tuple[Lane, Lane]:
+    """The values of a law of counts, well into its tails, and their probabilities."""
+    mass, (low, high) = method_of(distribution, "pmf", "pdf"), support_of(distribution)
+    if (listed := getattr(getattr(distribution, "dist", distribution), "xk", None)) is not None:
+        return listed + (low - listed[0]), getattr(distribution, "dist", distribution).pk
+    middle = float(distribution.median())
+    for reach in 2 ** np.arange(4, 17):
+        values = np.arange(max(low, middle - reach), min(high, middle + reach) + 1)
+        if (weights := mass(values)).sum() > 1 - 1e-11 and max(
+            weights[0] * (values[0] > low), weights[-1] * (values[-1] < high)
+        ) < 1e-60:
+            break
+    if not weights.sum() > 1 - 1e-11:
+        raise ModelError(
+            f"The prior {described(distribution)} has too long a tail to sum. Cut it with th.Discrete."
+        )
+    return values, weights
 
 
 def _atoms(values: Lane, weights: Lane) -> Atoms:

@@ -11,9 +11,9 @@ from ..models.model import Model
 from ..models.slots import Arguments
 from ..models.structure import Structure
 from ..numerics.variates import Atoms
-from ..symbolic.primitive import symbol, symbols_in
+from ..symbolic.primitive import Expr, symbol, symbols_in
 from ..symbolic.source import compile_values
-from .conditional import Conditional, abstracted, outline
+from .conditional import Conditional, abstracted, outline, unshifted
 from .conjugacy import compounded
 from .criterion import Applied, Criterion
 from .mean import Mean
@@ -111,18 +111,7 @@ class Recipe:
         function, part, replacement = found
         if not is_monotone(model, symbol("combined"), signs, {part: replacement}):
             return None
-        from .medians import medians
-
-        compute = compile_values([function], latent)
-        with np.errstate(all="ignore"):
-            middle = medians(
-                lambda values, _: compute(*values)[0], None, [n.variate for n in nuisances], 1, 65, 2
-            )
-        return (
-            {n.name: float(v) for n, v in zip(nuisances, middle.point[:, 0], strict=True)}
-            if middle.error < 1e-4 * abs(middle.level[0]) + 1e-9
-            else None
-        )
+        return _median_point(function, nuisances)
 
     def _reduced(self, p: Arguments) -> tuple[Structure, Arguments, list[Nuisance]]:
         if self.criterion == "mean":
@@ -149,8 +138,11 @@ class Recipe:
         structure, p, remaining = self._reduced(p)
         if not remaining:
             return Functions(structure, p)
+        p, shift = unshifted(structure, p, remaining)
         generic, arguments = abstracted(structure, p, remaining)
-        return Applied(self._criterion(structure, generic, tuple(n.name for n in remaining)), arguments)
+        return Applied(
+            self._criterion(structure, generic, tuple(n.name for n in remaining)), arguments, shift
+        )
 
     @cached_property
     def updating(self) -> Updating | None:
@@ -164,11 +156,6 @@ class Recipe:
         return all(isinstance(nuisance.variate, Atoms) for nuisance in self.nuisances)
 
     @property
-    def approximate(self) -> bool:
-        """Whether the median's rule may fall short of its tolerance."""
-        return sum(not isinstance(nuisance.variate, Atoms) for nuisance in self.remaining) > 1
-
-    @property
     def effort(self) -> float:
         """The work of one row, where that of a family is 1."""
         joint = self.shared and self.criterion == "mean" and len(self.nuisances) > 1
@@ -177,3 +164,24 @@ class Recipe:
         return float(min(np.prod(sizes, dtype=float), 1e6)) * (
             3 if self.criterion == "median" and sizes else 1
         )
+
+
+def _median_point(function: Expr, nuisances: list[Nuisance]) -> dict[str, float] | None:
+    """Values at which a function of the nuisances is at its median; None if that is not found closely."""
+    from .medians import medians
+
+    compute, variates = (
+        compile_values([function], [n.symbol for n in nuisances]),
+        [n.variate for n in nuisances],
+    )
+    with np.errstate(all="ignore"):
+        middle = medians(lambda values, _: compute(*values)[0], None, variates, 1, 65, 2)
+        scores = np.random.default_rng(0).standard_normal((len(variates), 64))
+        quartiles = np.quantile(
+            compute(*(v.at(w) for v, w in zip(variates, scores, strict=True)))[0], [0.25, 0.75]
+        )
+    if not middle.error[0] < 1e-5 * np.ptp(quartiles):
+        return None
+    return {
+        nuisance.name: float(value) for nuisance, value in zip(nuisances, middle.point[:, 0], strict=True)
+    }

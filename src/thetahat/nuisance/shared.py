@@ -97,7 +97,7 @@ class SharedObjective(Objective):
             jet = self._average(points, groups, self._size)
         else:
 
-            def values(stencil: Array) -> Array:
+            def values(stencil: Array) -> Lane:
                 flat = stencil.swapaxes(0, 1).reshape(self._size, -1)
                 return self._average(flat, np.tile(groups, len(stencil)), 0).reshape(-1, count)
 

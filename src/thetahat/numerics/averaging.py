@@ -26,7 +26,7 @@ OUTSIDE = 1e150
 
 _Height = Callable[[Array, Integers], Array]
 _CELLS = 2**15
-_FIRST, _LATER = np.linspace(-8, 8, 65)[:, None], np.linspace(0, 1, 49)[:, None]
+_FIRST, _LATER = np.linspace(-7.97, 8.07, 65)[:, None], np.linspace(0, 1, 49)[:, None]
 _NEGLIGIBLE = 27.0
 _TOLERANCE, _ACCEPTABLE = 1e-10, 1e-6
 _WINDOWS, _SPLITS, _MOST_PANELS = 30, 26, 256

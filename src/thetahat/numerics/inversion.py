@@ -54,17 +54,55 @@ def _node(place: float, estimates: Array, observed: Array, share: float) -> _Nod
     return _Node(place, gaps, unit, tied)
 
 
-def upper_limits(
-    simulate: Simulate, observed: Array, share: float, start: float, limits: tuple[float, float]
+def both_limits(
+    simulate: Simulate,
+    observed: Array,
+    share: float,
+    start: float,
+    limits: Array,
+    *,
+    edged: bool = False,
+    side: str = "both",
+    far: Array | None = None,
+) -> Array:
+    """The lower and the upper limit, each with the risk ``share``; the observed value for one not wanted.
+
+    With ``edged``, if the estimate is never on one side of the truth, the other end takes all the risk.
+    """
+    blocked = [False, False]
+    if edged and (first := simulate(start)) is not None:
+        slack = 1e-3 * (first[-len(first) // 4] - first[len(first) // 4])
+        blocked = [first[-1] <= start + slack, first[0] >= start - slack]
+        blocked = [False, False] if all(blocked) else blocked
+    share, ends = share * (1 + any(blocked)), np.array([observed] * 2)
+
+    def mirrored(place: float) -> Array | None:
+        return None if (found := simulate(-place + 0.0)) is None else -found[::-1]
+
+    if not blocked[0] and side != "upper":
+        ends[0] = -_upper_limits(
+            mirrored, -observed, share, -start, -limits[::-1], None if far is None else -far[0]
+        )
+    if not blocked[1] and side != "lower":
+        ends[1] = _upper_limits(simulate, observed, share, start, limits, None if far is None else far[1])
+    return ends
+
+
+def _upper_limits(
+    simulate: Simulate, observed: Array, share: float, start: float, limits: Array, far: float | None
 ) -> Lane:
     """The highest true value at which ``share`` of the estimates are at or below each observed one.
 
-    It is infinite if it lies beyond the limits, and NaN if it is not found.
+    It is infinite if it lies beyond the limits, and NaN if it is not found. ``far`` is a place to try as
+    well, for an estimator whose quantiles may turn back.
     """
     if (first := simulate(start)) is None:
         return np.full(len(observed), np.nan)
     observed, original = np.unique(observed, return_inverse=True)
     nodes, each = [_node(start, first, observed, share)], np.arange(len(observed))
+    if far is not None and far > start and (estimates := simulate(far)) is not None:
+        node = _node(far, estimates, observed, share)
+        nodes += [node] * bool((node.gaps <= 0).any())
     noise = np.sqrt(share * (1 - share) / len(first)) / _NORMAL.pdf(_NORMAL.inv_cdf(share))
     tolerance, settled = max(_CLOSE, 2.5 * noise), np.zeros(len(observed), bool)
     for remaining in range(_ROUNDS, -1, -1):

@@ -31,6 +31,8 @@ class LevelSet(NamedTuple):
     """For each problem; NaN if it has no single median, or g could not be computed."""
     doubt: Array
     """How far a second set of the lines' weights would move the level."""
+    unresolved: Array
+    """The mass over which g turns too often for the scan to follow."""
     flat: Lane
     """Whether g hardly changes at all."""
     lines: Integers
@@ -50,6 +52,10 @@ def level_set(g: Function, count: int, weights: Array, scan: int) -> LevelSet:
     return _Search(g, count, weights, scan_nodes(scan)).run()
 
 
+def _all_but_equal(a: Array, b: Array) -> Lane:
+    return (np.abs(a - b) <= 1e-14 * np.abs(a)) & (a != b)
+
+
 class _Search:
     def __init__(self, g: Function, count: int, weights: Array, nodes: Array) -> None:
         self.count, self.weights, self.width = count, weights, weights.shape[1]
@@ -61,6 +67,10 @@ class _Search:
                 np.copyto(
                     self.values[k], self.values[k + np.sign(middle - k)], where=np.isnan(self.values[k])
                 )
+        for k in np.flatnonzero(_all_but_equal(self.values[1:], self.values[:-1]).any(axis=1)):
+            # Rounding must not break up a flat stretch.
+            level = self.values[k]
+            np.copyto(self.values[k + 1 :], level, where=_all_but_equal(self.values[k + 1 :], level))
         self.scores = np.repeat(nodes[:, None], len(lines), axis=1)
         self._refine_turns()
         # Any stretch with more than half of the mass has values on both sides of the median.
@@ -85,6 +95,8 @@ class _Search:
         node, sign = node + 1, np.where(falls[node, lines], 1.0, -1.0)
         (a, b, c), (fa, fb, fc) = self.scores[around], sign * self.values[around]
         busy = (np.minimum(fa, fc) > fb) & (np.maximum(fa, fc) - fb > 1e-13 * np.abs(fb))
+        marked = np.minimum(fa, fc) - fb > 1e-9 * np.abs(fb)
+        self.unresolved = self._crowded(node[marked], lines[marked])
         for turn in range(40):
             node, lines, sign, a, b, c, fa, fb, fc = (
                 v[busy] for v in (node, lines, sign, a, b, c, fa, fb, fc)
@@ -110,6 +122,14 @@ class _Search:
             self.scores[node, lines], self.values[node, lines] = b, sign * fb
             busy = (c - a > 2e-6) & (np.maximum(fa, fc) - fb > 1e-13 * np.abs(fb))
             busy &= ~(self._far_from_centre(node, lines, np.maximum(fa, fc) - fb))
+
+    def _crowded(self, node: Integers, lines: Integers) -> Array:
+        """For each problem, the mass between turning points that are within a few nodes of each other."""
+        nodes = scan_nodes(len(self.values))
+        lines, node = np.divmod(np.sort(lines * len(nodes) + node), len(nodes))
+        close = (lines[1:] == lines[:-1]) & (np.diff(node) < 3)
+        masses = np.diff(ndtr(nodes[node]))[close] * self.weights[0, lines[1:][close] % self.width]
+        return np.bincount(lines[1:][close] // self.width, masses, self.count).astype(float)
 
     def _far_from_centre(self, node: Integers, lines: Integers, margin: Array) -> Lane:
         """Whether a turning point is too high or too low to be the median, however it is refined."""
@@ -183,12 +203,13 @@ class _Search:
             step = np.where(mass == 0.5, 0.0, (0.5 - mass) / rate)
             low[todo], high[todo] = np.where(mass < 0.5, [t, high[todo]], [low[todo], t])
             closed = high[todo] - low[todo] <= 1e-15 * np.abs(t)
-            arrived = (np.abs(mass - 0.5) < 1e-9) | closed
+            # With a mass that is all but a half, it is rounding in g that has closed the bracket.
+            arrived, closed = (np.abs(mass - 0.5) < 1e-9) | closed, closed & (np.abs(mass - 0.5) > 1e-5)
             step = np.where(closed | ~np.isfinite(step), 0.0, step)
             # Between two heaps of equal mass every level is a median.
             single = np.bincount(owner, density, len(todo)) > 1e-6
             result[todo] = np.where(arrived & (single | closed), t + step, np.nan)
-            doubt[todo] = np.abs(other - mass) / rate
+            doubt[todo] = np.where(closed, 0.0, np.abs(other - mass) / rate)
             kept = (arrived & ~closed)[owner]
             shift = np.nan_to_num(step[owner] / slopes).clip(-1e-6, 1e-6)
             points.append((lines[line[kept]], (roots + shift)[kept], slopes[kept]))
@@ -201,7 +222,8 @@ class _Search:
             level[todo] = t
         found = (np.concatenate(parts) for parts in zip(*points, strict=True))
         result = np.where(np.abs(result) >= _HUGE, result * np.inf, result)
-        return LevelSet(result, np.where(self.flat, 0.0, doubt), self.flat, *self._shares(*found))
+        doubt, unresolved = np.where(self.flat, 0.0, [doubt, self.unresolved])
+        return LevelSet(result, doubt, unresolved, self.flat, *self._shares(*found))
 
     def _of(self, table: Array, problems: Integers) -> Array:
         """``(problems, nodes * lines)``."""

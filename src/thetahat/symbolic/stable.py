@@ -9,7 +9,7 @@ import sympy
 
 from ..numerics import special
 from ..numerics.lanes import choose
-from .elementary import HALF, Exp, Expm1, Log, Log1p, hold, log, log1p
+from .elementary import HALF, Exp, Expm1, Log, Log1p, hold, log, log1p, times
 from .primitive import Expr, primitive
 
 LOG_ROOT_TWO_PI = sympy.Float(math.log(2 * math.pi) / 2)
@@ -145,7 +145,7 @@ def _separate_count(factoriser: Any, x: Expr, mean: Expr) -> Expr | None:
 count_deviance = primitive(
     "count_deviance",
     numeric=special.count_deviance,
-    partial=lambda i, x, mean: -relative_excess(x, mean) if i else Log(x / mean),
+    partial=lambda i, x, mean: hold(1 - times(x, 1 / mean)) if i else Log(x / mean),
     separate=_separate_count,
 )
 """x log(x/mean) + mean - x: half the deviance of a count."""
