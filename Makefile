@@ -20,6 +20,8 @@ lint: $(VENV)/.installed-lint
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python benchmarks/headline.py
 	$(BIN)/python benchmarks/bayes.py
+	$(BIN)/python benchmarks/nuisance.py
+	$(BIN)/python benchmarks/median_coverage.py
 	$(BIN)/python benchmarks/families.py
 	$(BIN)/python benchmarks/interfaces.py
 

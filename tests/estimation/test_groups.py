@@ -39,6 +39,7 @@ def test_groups_equal_separate_fits(model, seed, censored, truncated):
     with warnings.catch_warnings(action="ignore", category=th.FailedGroupsWarning):
         together = th.fit(model, "x", data=columns, by=keys, **options)
     quantity = {"of": "sf(9)" if model == "poisson" else "quantile(0.9)"}
+    quantity["method"] = "profile"
     quantity["given"] = {"t": 1} if "covariates" in model else None
     interval = together.interval(**quantity)
     for i, key in enumerate(together.groups):

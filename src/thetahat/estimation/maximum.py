@@ -10,6 +10,7 @@ from ..likelihood.batches import weight_of
 from ..likelihood.frame import Frame
 from ..likelihood.objective import Objective
 from ..likelihood.terms import EXACT
+from ..nuisance.model import Marginalized
 from ..nuisance.shared import objective_of
 from ..numerics.curvature import Metric, diagonal
 from ..numerics.lanes import Array, Integers, Lane, choose, every, is_batch, larger, smaller, stack, take
@@ -22,7 +23,7 @@ from .survey import Survey, is_rugged
 from .verdict import NEARBY, QUADRATIC, VAGUE, WELL_CONDITIONED, collapsed, judge
 
 _STEPS, _NONLINEAR_STEPS = 100, 1000
-_MOST_RIVALS = 4
+_MOST_RIVALS, _MANY = 4, 100
 
 
 class Solution(NamedTuple):
@@ -108,10 +109,15 @@ def _climb(
     if len(unclear := np.flatnonzero(np.logical_not(clean))):
         ended = Climb.from_flat([np.atleast_1d(lane)[unclear] for lane in climb.flat()], size)
         tables[0][:, unclear] = examine(unclear, stack(start, count)[:, unclear], ended).flat()
+    # Many values, each averaged over a smooth prior, leave no narrow maxima.
+    model, rows = starter.frame.model, len(starter.frame.sketch.values)
+    gentle = isinstance(model, Marginalized) and model.recipe.is_gentle and rows >= _MANY
     failed = tables[0][0] > Outcome.BOUNDARY
     for scatter, again in (False, ~failed & search), (True, failed):
         if again.any():
-            origins, whose = best_starts(function, starter, region, np.flatnonzero(again), scatter=scatter)
+            peak = verdict if gentle and not scatter else None
+            problems = np.flatnonzero(again)
+            origins, whose = best_starts(function, starter, region, problems, scatter=scatter, peak=peak)
             if len(whose):
                 (close,), limit = take([tolerance], whose), _STEPS * (3 if nonlinear else 1)
                 ended = maximize(

@@ -16,6 +16,7 @@ from .survey import is_rugged
 
 FEW_EVENTS = 30
 CLOSE_RIVAL = 4.0
+NOT_CALIBRATED = 'Calibration would be slow here, so it is done only for method="calibrated".'
 NOMINAL = (
     "The interval and the error are nominal: they take the median criterion for the law of the data, and may "
     "cover far less than they say."

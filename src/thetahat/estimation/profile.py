@@ -196,6 +196,7 @@ def profile_end(
             kind = _unreached(trail, far, vast, saturated, bracketed, size, singular)
             end = choose(arrived, end, choose(closed, End.BOUND, choose(pinched, End.OK, kind))) + zero
             # What closes in on zero has zero as its limit.
+            end = choose((end == End.UNBOUNDED) & (abs(inside.value) <= 1e-8 * covered), End.BOUND, end)
             vanishing = (end == End.BOUND) & negate(closed) & (abs(inside.value) <= 1e-8 * covered)
             limit = choose(vanishing & (abs(inside.value) <= 10 * trail.advance), 0.0, inside.value)
             result = choose(

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..models.slots import Scale
-from ..numerics.lanes import Array, Integers, stack, take
+from ..numerics.lanes import Array, Integers, inner, stack, take
 from ..numerics.newton import Function
 from ..numerics.region import Region
+from .outcomes import Verdict
 from .starts import Starter
 
 _SEED = 20_240_229
@@ -14,9 +15,18 @@ _MOST_TRIED = 2**18
 
 
 def best_starts(
-    function: Function, starter: Starter, region: Region, problems: Integers, *, scatter: bool
+    function: Function,
+    starter: Starter,
+    region: Region,
+    problems: Integers,
+    *,
+    scatter: bool,
+    peak: Verdict | None = None,
 ) -> tuple[Array, Integers]:
-    """The most promising of many trial points, ``(p, m)``, and the problem that each belongs to."""
+    """The most promising of many trial points, ``(p, m)``, and the problem that each belongs to.
+
+    Given a ``peak``, a point is passed over if the function may be concave all the way to it.
+    """
     blind = len(starter.frame.chart.nonlinear)
     # With its scale fixed, a heavy-tailed family can have a maximum at every cluster of values.
     scaled = any(isinstance(predictor.slot, Scale) for predictor in starter.frame.chart.predictors)
@@ -31,6 +41,10 @@ def best_starts(
         points = np.array(region.take(owners).clip(list(trials.reshape(size, -1))))
         jets = function(list(points), owners)
         values = np.where(np.isfinite(sum(jets)), jets[0], -np.inf).reshape(count, len(some))
+        if peak is not None:
+            way = [u0 - u for u0, u in zip(take(peak.point, owners), points, strict=True)]
+            rise, slope = take([peak.value], owners)[0] - jets[0], inner(way, jets[1 : size + 1])
+            values[((slope >= rise) & (rise >= 0)).reshape(values.shape)] = -np.inf
         order, each = np.argsort(-values, axis=0, kind="stable"), np.arange(len(some))
         ordered = points.reshape(size, count, -1)[:, order, each]
         # A point that was suggested twice is tried once.

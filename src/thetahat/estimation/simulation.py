@@ -127,7 +127,8 @@ class Plan(NamedTuple):
             float(cost_of(self.fitted, min(self.problems.sizes[problem], self.largest))),
         )
         count = int(afforded(cost))
-        if len(chart_of(model).edges) == len(model.parameters) and not model.latent and self.problems.plain:
+        extremes = len(chart_of(model).edges) == len(model.parameters) and not model.latent
+        if extremes and (self.problems.plain or self.problems.sample(problem).exact):
             # Only the extreme values matter, and they are spread evenly.
             count = min(count, _EVEN)
         return cost, request.settings.replicates or max(count, round(IN_A_TAIL / request.share))

@@ -14,7 +14,7 @@ from .estimates import Estimates
 from .intervals import OPEN, check_request, gathered, interval_in
 from .maximum import Solution
 from .median_notes import median_notes
-from .notes import NOMINAL, calibration_notes, interval_notes
+from .notes import NOMINAL, NOT_CALIBRATED, calibration_notes, interval_notes
 from .profile import End
 from .quantities import Target
 from .simulated_errors import SimulatedErrors, with_covariance
@@ -102,18 +102,25 @@ class Uncertainty:
         edged = self._median or estimates.edges.any()
         method = method or ("wald" if self._task.method != "ml" else "calibrated" if edged else "profile")
         check_request(level, method, side)
+        slow = False
         if method != "wald" and self._task.method != "ml":
             raise ModelError(
                 f"A {method} interval needs a fit by maximum likelihood. Ask for a Wald interval."
             )
         if method == "calibrated":
-            most = np.inf if settings.replicates else MOST_WORK if asked else 10 * QUICK_WORK
+            most = (
+                np.inf
+                if settings.replicates
+                else MOST_WORK
+                if asked
+                else QUICK_WORK * (2 if self._count else 10)
+            )
             found = self._calibrated(
                 target, Request((1 - level) / (1 + (side == "both")), side, settings, most)
             )
             if asked or found.refusal is None:
                 return found
-            method = "profile"
+            method, slow = "profile", True
         *numbers, edges, split = gathered(
             self._solutions(),
             self._count,
@@ -121,7 +128,7 @@ class Uncertainty:
             (np.nan, np.nan, np.nan, np.nan, _FAILED, _FAILED, 0, 0),
         )
         notes = interval_notes(self._estimates, np.asarray(edges) * (method == "profile"), np.asarray(split))
-        return Found(method, numbers, [NOMINAL] * self._median + notes)
+        return Found(method, numbers, [NOMINAL] * self._median + [NOT_CALIBRATED] * slow + notes)
 
     def _calibrated(self, target: Target, request: Request) -> Found:
         value, se = self.estimate(target)

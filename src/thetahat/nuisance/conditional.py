@@ -1,7 +1,7 @@
 """A model given its nuisances, as a function of them and of plain arguments: what a criterion works on."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..models.structure import Structure
 from ..numerics.averaging import OUTSIDE
 from ..numerics.differences import differenced_jet
 from ..numerics.lanes import Array, Lane
+from ..numerics.tabulation import tabulated
 from ..symbolic.bundles import Abstraction, bundled
 from ..symbolic.derivatives import Differentiator, jet
 from ..symbolic.elementary import INFINITY, Exp, LogExpit, absolute, cos, hold, if_negative, sign, sin, tan
@@ -136,26 +137,34 @@ class Conditional:
     ) -> Any:
         """A primitive, of x or a log-odds and then the arguments, from a function of flat arrays."""
 
-        def compute(varied: tuple[int, ...], *arguments: Lane) -> Sequence[Lane]:
-            table = np.array(np.broadcast_arrays(*arguments), float)
-            shape, flat = table.shape[1:], table.reshape(len(table), -1)
+        def jets(varied: list[int], *columns: Lane) -> Lane:
+            """The columns end with the steps."""
+            flat, steps = np.split(np.array(np.broadcast_arrays(*columns), float), [len(self.symbols)])
             if not varied:
-                return [function(*flat).reshape(shape)]
-            units = self._units(*arguments[1:], *self.trials(len(shape)))
-            if not of_x:
-                units[0] = 1.0
-            steps = step * np.broadcast_to(units[list(varied)], (len(varied), *shape)).reshape(
-                len(varied), -1
-            )
-            # A step that the argument's own digits hold exactly.
-            steps = (flat[list(varied)] + steps) - flat[list(varied)]
+                return function(*flat)[None]
 
             def values(points: Array) -> Array:
                 moved = np.repeat(flat[:, None], len(points), axis=1)
-                moved[list(varied)] = points.swapaxes(0, 1)
+                moved[varied] = points.swapaxes(0, 1)
                 return function(*moved.reshape(len(flat), -1)).reshape(len(points), -1)
 
-            value, *slopes = differenced_jet(values, flat[list(varied)], steps).reshape(-1, *shape)
-            return [value, *(np.where(np.isinf(value), 0.0, slope) for slope in slopes)]
+            # A step that the argument's own digits hold exactly.
+            found = differenced_jet(values, flat[varied], (flat[varied] + steps) - flat[varied])
+            found[1:, np.isinf(found[0])] = 0.0
+            return found
+
+        def compute(varied: tuple[int, ...], x: Lane, *arguments: Lane) -> Lane:
+            steps: Lane = ()
+            if varied:
+                units = self._units(*arguments, *self.trials(max(map(np.ndim, [0, *arguments]))))
+                units[0] = units[0] if of_x else 1.0
+                steps = step * units[list(varied)]
+            return self.tabulated(partial(jets, list(varied)), x, *arguments, *steps, of_x=of_x)
 
         return bundled(name, compute)
+
+    def tabulated(self, function: Callable[..., Lane], *arguments: Lane, of_x: bool = True) -> Lane:
+        """Atoms, or a prior of unknown shape, could leave a spike between the nodes of a table."""
+        smooth = all(nuisance.is_family for nuisance in self.nuisances)
+        discrete = self.law.discrete
+        return tabulated(function, *arguments, smooth=smooth and not discrete, discrete=discrete and of_x)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..models.functions import LARGEST
 from ..numerics.averaging import log_average
-from ..numerics.lanes import Array, Integers, Lane
+from ..numerics.lanes import Array, Integers, Lane, take
 from ..numerics.special import log1mexp
 from ..numerics.variates import Atoms
 from ..symbolic.bundles import Abstraction, bundled
@@ -44,26 +44,28 @@ class Mean(Criterion):
             return conditional.differenced(name, lambda *values: compute((), *values)[0])(
                 *conditional.symbols
             )
-        return bundled(name, compute)(*conditional.symbols)
+        return bundled(
+            name, lambda varied, *values: conditional.tabulated(partial(compute, varied), *values)
+        )(*conditional.symbols)
 
     def _jet(
-        self, expression: Expr, complement: Expr | None, varied: tuple[int, ...], *arguments: Lane
-    ) -> Any:
-        shape, conditional = np.broadcast_shapes(*map(np.shape, arguments)), self.conditional
-        flat = [np.broadcast_to(a, shape).ravel() if np.ndim(a) else a for a in arguments]
+        self, expression: Expr, complement: Expr | None, varied: tuple[int, ...], *columns: Lane
+    ) -> Lane:
+        """At a flat array of x. The other arguments are as long, or scalars."""
+        conditional = self.conditional
 
         def integrand(nodes: Sequence[Array], rows: Integers, derivatives: bool) -> Sequence[Lane]:
-            function = conditional.compiled(expression, varied if derivatives else ())
-            return function(*(a[rows] if np.ndim(a) else a for a in flat), *nodes)
+            return conditional.compiled(expression, varied if derivatives else ())(
+                *take(columns, rows), *nodes
+            )
 
-        jet = log_average(
-            integrand, self.variates, int(np.prod(shape)), len(varied), smooth=conditional.smooth
-        )
-        if complement is not None and (high := jet[0] > -1e-4).any():
+        jet = log_average(integrand, self.variates, len(columns[0]), len(varied), smooth=conditional.smooth)
+        if complement is not None and len(high := np.flatnonzero(jet[0] > -1e-4)):
             # Only the smaller tail holds the digits of both.
-            (other,) = self._jet(complement, None, (), *(a[high] if np.ndim(a) else a for a in flat))
-            jet[0, high] = log1mexp(np.fmax(other, -np.inf))
-        return jet.reshape(-1, *shape)
+            jet[0, high] = log1mexp(
+                np.fmax(self._jet(complement, None, (), *take(columns, high))[0], -np.inf)
+            )
+        return jet
 
     def _end(self, upper: bool, *columns: Array) -> Lane:
         grid = np.meshgrid(

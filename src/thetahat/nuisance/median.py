@@ -57,10 +57,11 @@ class Median(Criterion):
         return medians(self._function(expression, columns), log_f, self.variates, len(columns[0]), self._scan)
 
     def _solve(self, columns: Sequence[Array], *, density: bool) -> Array:
-        """The logarithms of both tails and of the density, and the error. The smaller tail is worked on."""
+        """The logarithms of both tails and of the density, and the error."""
         typical = [np.float64(nuisance.median) for nuisance in self.conditional.nuisances]
-        todo = np.arange(len(columns[0]))
-        upper = self._function(self._tails[0], columns)(typical, todo) + 0 * todo > -np.log(2)
+        # A family's logarithm keeps its digits near 0, so the lower tail serves nearly everywhere.
+        todo, near = np.arange(len(columns[0])), 1e-6 if self.conditional.law.guided else 0.5
+        upper = self._function(self._tails[0], columns)(typical, todo) + 0 * todo > -near
         found = np.full((4, len(todo)), np.nan)
         for _ in range(2):
             for side, tail in enumerate(self._tails):
@@ -78,7 +79,7 @@ class Median(Criterion):
                             np.logaddexp(ends[:, 0], ends[:, 1]) - np.log(2),
                         )
                     found[side, rows], found[1 - side, rows], found[2, rows] = chosen
-            todo = todo[found[upper[todo].astype(int), todo] > -1e-3]
+            todo = todo[found[upper[todo].astype(int), todo] > -near / 100]
             upper[todo] = ~upper[todo]
         found[:3, found[3] > _WORST] = np.nan
         return found

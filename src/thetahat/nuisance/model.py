@@ -1,6 +1,7 @@
 """The model that is left when nuisance parameters are removed."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -325,6 +326,8 @@ class Marginalized(Model):
         if slot is None or not self.recipe.remaining or (self.shared and self.criterion == "mean"):
             return self.inner.other_starts(x)
         places = x.landmarks(int(np.clip(600 / len(x.values), 5, 24)))
+        if self.recipe.jumps and len(x.values) <= 24:
+            places += [(a + b) / 2 for a, b in pairwise(places)]
         logged = isinstance(slot, LogLocation)
         return [
             {slot.name: np.log(place) if logged else place} for place in places

@@ -56,6 +56,11 @@ class Nuisance(NamedTuple):
         return float(self.variate.at(0.0))
 
     @property
+    def is_family(self) -> bool:
+        """Whether the prior is one of the continuous families, which have no atoms or spikes."""
+        return isinstance(self.variate, Continuous) and self.variate.reach > 100
+
+    @property
     def has_one_median(self) -> bool:
         if isinstance(self.variate, Atoms):
             return bool(self.variate.at(0.0) == self.variate.at(1e-11))

@@ -151,6 +151,10 @@ class Recipe:
         return Updating(self.nuisances[0]) if conjugate else None
 
     @property
+    def is_gentle(self) -> bool:
+        return bool(self.remaining) and self.smooth and all(n.is_family for n in self.remaining)
+
+    @property
     def jumps(self) -> bool:
         """Whether the median's density has jumps, where the cdfs of two atoms cross."""
         return all(isinstance(nuisance.variate, Atoms) for nuisance in self.nuisances)

@@ -7,7 +7,7 @@ lie far apart. Nodes have the shape ``(k, m)``, or ``(k, 1)`` if all problems sh
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ OUTSIDE = 1e150
 """A logarithm of zero may be minus this times the distance from where it is finite, to guide the rule."""
 
 _Height = Callable[[Array, Integers], Array]
-_CELLS = 2**15
+_CELLS = 2**14
 _FIRST, _LATER = np.linspace(-7.97, 8.07, 65)[:, None], np.linspace(0, 1, 49)[:, None]
 _NEGLIGIBLE = 27.0
 _TOLERANCE, _ACCEPTABLE = 1e-10, 1e-6
@@ -96,12 +96,12 @@ def _average(
         values = variate.values[:, None]
         blocks = [_block(everything, values, logs(values, everything) + np.log(variate.weights)[:, None])]
     else:
-        blocks = _rule(lambda w, rows: logs(variate.at(w), rows) - w * w / 2, count, variate, smooth)
+        blocks = _rule(lambda w, rows: logs(_quantiles(variate, w), rows) - w * w / 2, count, variate, smooth)
     total = _totals(blocks, count)
     jet = np.zeros((1 + size * (size + 3) // 2, count))
     for block in blocks if size else ():
         shares = block.masses * np.exp(block.offset - total[block.owners])
-        nodes = block.nodes if isinstance(variate, Atoms) else variate.at(block.nodes)
+        nodes = block.nodes if isinstance(variate, Atoms) else _quantiles(variate, block.nodes)
         _, *slopes = along(nodes, block.owners, True)
         for at, (i, j) in enumerate(triangle(size), size):
             slopes[at] = slopes[at] + slopes[i] * slopes[j]
@@ -114,6 +114,15 @@ def _average(
         jet[at] -= jet[i + 1] * jet[j + 1]
     jet[0] = np.where(total < -1e40, -np.inf, total - _LOG_ROOT_TWO_PI * (not isinstance(variate, Atoms)))
     return jet
+
+
+@lru_cache(maxsize=64)
+def _first_quantiles(variate: Variate) -> Lane:
+    return variate.at(_FIRST)
+
+
+def _quantiles(variate: Variate, w: Array) -> Lane:
+    return _first_quantiles(variate) if w is _FIRST else variate.at(w)
 
 
 def _block(owners: Integers, nodes: Array, logs: Array) -> _Block:
@@ -140,9 +149,11 @@ def _totals(blocks: Sequence[_Block], count: int) -> Array:
 
 def _ceilings(heights: Array, stretch: float = 1.0) -> Lane:
     """How high a concave function may rise next to each node: a narrow peak can hide between two."""
-    rises = np.nan_to_num(np.diff(heights, axis=0), nan=0.0, posinf=0.0, neginf=0.0)
-    left, right = np.vstack([0 * rises[:1], rises]), np.vstack([-rises, 0 * rises[:1]])
-    return heights + np.where((left >= 0) & (right >= 0), stretch * np.maximum(left, right), 0.0)
+    rises = np.zeros((len(heights) + 1, heights.shape[1]))
+    np.subtract(heights[1:], heights[:-1], out=rises[1:-1])
+    rises[~np.isfinite(rises)] = 0.0
+    left, right = rises[:-1], -rises[1:]
+    return heights + stretch * np.maximum(left, right) * (np.minimum(left, right) >= 0)
 
 
 def _rule(height: _Height, count: int, variate: Variate, smooth: bool) -> list[_Block]:

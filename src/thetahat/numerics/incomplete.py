@@ -52,7 +52,9 @@ def _log_gamma_tail(a: Floats, x: Floats, upper: Floats) -> Floats:
     right = x > a
     tail = np.where(valid, 0.0, np.nan)
     central = valid & ((a < _LARGE_SHAPE) | (np.abs(x - a) < _FAR * np.sqrt(a)))
-    _fill(tail, central & right, special.gammaincc, a, x)
+    # Below 1.1 gammaincc is ten times slower than gammainc, so it is kept for where the complement is small.
+    _fill(tail, central & right & (x <= 1.1), lambda *args: 1 - special.gammainc(*args), a, x)
+    _fill(tail, central & right & (tail < 0.01), special.gammaincc, a, x)
     _fill(tail, central & ~right, special.gammainc, a, x)
     far = (tail < _TINY) & (x > 0) & (x < np.inf)
     tail = np.log(tail)

@@ -23,7 +23,7 @@ _HUGE = 1e300
 _TRUSTED = 4.5
 """Beyond this score a formula may overflow, and its last good value stands in."""
 _FLAT = 1e-8
-_STEP = 1e-3
+_STEP, _EXACT = 1e-3, 1e-14
 
 
 class LevelSet(NamedTuple):
@@ -143,7 +143,7 @@ class _Search:
         outer = np.abs(node - middle) > reach + 1
         return outer & ((turn < values.min(axis=0) - 30 * margin) | (turn > values.max(axis=0) + 30 * margin))
 
-    def _roots(self, cell: Integers, lines: Integers, level: Array) -> tuple[Array, Array]:
+    def _roots(self, cell: Integers, lines: Integers, level: Array, slack: Array) -> tuple[Array, Array]:
         """Where each cell crosses the level, and the slope there: secants, kept within a bracket."""
         (a, b), (fa, fb) = (table[[cell, cell + 1], [lines, lines]] for table in (self.scores, self.values))
         slope, rising = (fb - fa) / (b - a), fb > fa
@@ -157,8 +157,8 @@ class _Search:
         w = np.where(~cold & (warm > a) & (warm < b), warm, w)
         which, busy = np.arange(len(cell)), (fa != level) & (fb != level)
         for turn in range(120):
-            state = which, a, b, w, before, previous, level, rising
-            which, a, b, w, before, previous, level, rising = (v[busy] for v in state)
+            state = which, a, b, w, before, previous, level, rising, slack
+            which, a, b, w, before, previous, level, rising, slack = (v[busy] for v in state)
             if not len(which):
                 break
             w = (
@@ -172,7 +172,10 @@ class _Search:
             slope, gap = (found - previous) / (w - before), np.abs(w - before)
             step = (level - found) / slope
             inside = (w + step >= a - 1e-12) & (w + step <= b + 1e-12)
-            busy = ~((inside & (gap < 1e-3) & (np.abs(step) * gap < 1e-14)) | (b - a < 1e-14))
+            busy = ~(
+                (inside & (gap < np.where(slack > _EXACT, 0.1, 1e-3)) & (np.abs(step) * gap < slack))
+                | (b - a < 1e-14)
+            )
             before, previous = w, found
             w = np.where(inside & (~busy | (turn < 8 or turn % 2 > 0)), w + step, (a + b) / 2)
             roots[which], slopes[which] = w, slope
@@ -186,7 +189,7 @@ class _Search:
         low, high = np.nextafter(self.low, -np.inf), self.high
         result, doubt = np.where(self.flat, level, np.nan), np.zeros(count)
         points: list[tuple[Integers, Array, Array]] = [(np.empty(0, np.intp), np.empty(0), np.empty(0))]
-        todo = np.flatnonzero(self.valid & ~self.flat)
+        todo, slack = np.flatnonzero(self.valid & ~self.flat), np.full(count, 1e-4)
         for turn in range(200):
             if not len(todo):
                 break
@@ -195,16 +198,26 @@ class _Search:
             below = values <= np.repeat(t, width)
             cell, line = np.divmod(np.flatnonzero(below[1:] != below[:-1]), len(lines))
             owner = line // width
-            roots, slopes = self._roots(cell, lines[line], t[owner])
+            roots, slopes = self._roots(cell, lines[line], t[owner], slack[todo][owner])
+            rough = (values[cell, line] != t[owner]) & (values[cell + 1, line] != t[owner])
             masses = below[-1] + np.bincount(line, (2 * below[cell, line] - 1) * ndtr(roots), len(lines))
             mass, other = weights @ masses.reshape(-1, width).T
             density = weights[0, line % width] * np.exp(-roots * roots / 2) / np.sqrt(2 * np.pi)
             rate = np.bincount(owner, density / np.abs(slopes), len(todo))
             step = np.where(mass == 0.5, 0.0, (0.5 - mass) / rate)
-            low[todo], high[todo] = np.where(mass < 0.5, [t, high[todo]], [low[todo], t])
+            # Roots need be no closer than the next step will bring the level. Rough ones prove nothing.
+            exact = (slack[todo] <= _EXACT) | (np.bincount(owner, rough, len(todo)) == 0)
+            slack[todo] = np.where(
+                (turn < 5) & (np.abs(mass - 0.5) > 1e-4), 0.1 * (mass - 0.5) ** 4, 0.0
+            ).clip(_EXACT, 1e-4)
+            ends = np.where(mass < 0.5, [t, high[todo]], [low[todo], t])
+            low[todo], high[todo] = np.where(exact, ends, [low[todo], high[todo]])
             closed = high[todo] - low[todo] <= 1e-15 * np.abs(t)
             # With a mass that is all but a half, it is rounding in g that has closed the bracket.
-            arrived, closed = (np.abs(mass - 0.5) < 1e-9) | closed, closed & (np.abs(mass - 0.5) > 1e-5)
+            arrived, closed = (
+                ((np.abs(mass - 0.5) < 1e-9) & exact) | closed,
+                closed & (np.abs(mass - 0.5) > 1e-5),
+            )
             step = np.where(closed | ~np.isfinite(step), 0.0, step)
             # Between two heaps of equal mass every level is a median.
             single = np.bincount(owner, density, len(todo)) > 1e-6

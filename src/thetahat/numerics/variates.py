@@ -62,7 +62,7 @@ class Continuous:
             np.where(errors < 2e-12, powers, np.nan), [(0, 0), (1, 1)], constant_values=np.nan
         ), errors
 
-    @property
+    @cached_property
     def smooth(self) -> bool:
         """Whether the density has no corner, jump or gap where it matters."""
         return bool((self._table[1][_PANELS // 4 : -_PANELS // 4] < 1e-7).all()) or self.reach > 100
@@ -71,8 +71,10 @@ class Continuous:
         """The quantile at Phi(w)."""
         if np.size(w) < _WORTH_A_TABLE and self.reach > 100:
             return self._exact(w)
-        place = np.clip((np.atleast_1d(w) + _RANGE) * (_PANELS / 2 / _RANGE) + 1, 0.0, _PANELS + 1.0)
-        panel = np.nan_to_num(place).astype(np.intp)
+        place = np.fmin(
+            np.fmax(np.atleast_1d(w) * (_PANELS / 2 / _RANGE) + (_PANELS / 2 + 1), 0.0), _PANELS + 1.0
+        )
+        panel = place.astype(np.intp)
         u, (first, *powers) = 2 * (place - panel) - 1, self._table[0]
         values = first.take(panel)
         for row in powers:

@@ -3,7 +3,7 @@
 Every name in the source is made here from a node's position, so no user's text can reach it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,8 +39,12 @@ class Source:
         self._globals[f"f{node.position}"] = node.operation
         return f"f{node.position}"
 
-    def assign(self, nodes: Iterable[Node]) -> None:
-        """Plain statements, which serve scalars and arrays alike."""
+    def assign(self, nodes: Sequence[Node], kept: Collection[Node] | None = None) -> None:
+        """Plain statements, which serve scalars and arrays alike.
+
+        With ``kept``, every other value is dropped after its last use, so that its memory serves the next.
+        """
+        last_use = {argument: node for node in nodes for argument in node.arguments}
         for node in nodes:
             arguments = [self.name(argument) for argument in node.arguments]
             template = _OPERATORS.get(node.operation)
@@ -48,6 +52,9 @@ class Source:
                 template.format(*arguments) if template else f"{self.function(node)}({', '.join(arguments)})"
             )
             self.lines.append(f"    {self.name(node)} = {call}")
+            for argument in dict.fromkeys(node.arguments) if kept is not None else ():
+                if last_use[argument] is node and argument.arguments and argument not in (kept or ()):
+                    self.lines.append(f"    del {self.name(argument)}")
 
     def assign_rows(self, nodes: Sequence[Node], kept: Iterable[Node]) -> int:
         """Statements over a block of rows, in place in as few scratch arrays as will do; return how many.
@@ -101,6 +108,6 @@ def compile_values(
     results = [graph.lower(as_expr(output)) for output in outputs]
     source = Source()
     source.lines.append(f"def values{source.names(graph.inputs[name] for name in inputs)}:")
-    source.assign(needed(results))
+    source.assign(needed(results), set(results) if long else None)
     source.lines.append(f"    return {source.names(results)}")
     return source.compile()["values"]  # type: ignore[no-any-return]
