@@ -1,6 +1,7 @@
 """Priors in all their forms, what is refused, and the model as an object."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,6 +124,16 @@ def test_pickles(prior, criterion):
     assert list(again.interval(method="profile")) == list(fit.interval(method="profile"))
     assert law.params == fit.params
     assert model != th.marginalize(BOTH, {"nu": prior}, shared=False, criterion=criterion)
+
+
+def test_version_1_pickles_still_open():
+    *fits, law = pickle.loads((Path(__file__).parent / "data" / "version_1.pickle").read_bytes())
+    priors = {"mean": th.Gamma(shape=2, rate=3), "median": th.Discrete([0.25, 1])}
+    for fit, (criterion, prior) in zip(fits, priors.items(), strict=True):
+        again = th.fit(th.marginalize(BOTH, {"nu": prior}, shared=True, criterion=criterion), X)
+        assert (fit.model, fit.params) == (again.model, approx(again.params))
+        assert list(fit.interval(method="profile")) == approx(list(again.interval(method="profile")))
+    assert law == fits[0].distribution
 
 
 def test_a_marginal_model_as_a_prior():
