@@ -22,6 +22,7 @@ benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python benchmarks/bayes.py
 	$(BIN)/python benchmarks/nuisance.py
 	$(BIN)/python benchmarks/median_coverage.py
+	$(BIN)/python benchmarks/risk.py
 	$(BIN)/python benchmarks/families.py
 	$(BIN)/python benchmarks/interfaces.py
 

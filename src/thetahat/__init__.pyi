@@ -40,3 +40,14 @@ from .models.model import Model as Model
 from .models.truncated import Truncated as Truncated
 from .nuisance.model import Marginalized as Marginalized
 from .nuisance.model import marginalize as marginalize
+from .theory.bounds import cramer_rao as cramer_rao
+from .theory.bounds import fisher_information as fisher_information
+from .theory.bounds import sample_size as sample_size
+from .theory.efficiency import efficiency as efficiency
+from .theory.estimators import Bayes as Bayes
+from .theory.factorization import Factorization as Factorization
+from .theory.factorization import factorize as factorize
+from .theory.rao_blackwell import rao_blackwell as rao_blackwell
+from .theory.risk import risk as risk
+from .theory.study import Study as Study
+from .theory.sufficiency import is_sufficient as is_sufficient

@@ -77,7 +77,7 @@ def fit(
     0.15
     """
     model = as_model(model)
-    _check_request(model, method, start)
+    check_request(model, method, start)
     with np.errstate(all="ignore"):
         sample = read_for(model, x, keywords)
         if method == "moments" and (not sample.exact or sample.window is not None or model.covariates):
@@ -114,7 +114,7 @@ def check_free(model: Model) -> None:
             )
 
 
-def _check_request(model: Model, method: str, start: Mapping[str, float] | None) -> None:
+def check_request(model: Model, method: str, start: Mapping[str, float] | None) -> None:
     if method not in METHODS:
         raise ModelError(f"There is no method {quoted(method)}. Choose from 'ml', 'moments'.")
     check_free(model)

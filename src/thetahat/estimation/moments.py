@@ -135,17 +135,32 @@ def method_of_moments(frame: Frame, start: Mapping[str, float] | None) -> Soluti
     value = choose(beyond | (value != value), -np.inf, value)
     outcome = choose((value == -np.inf) & (outcome == Outcome.OK), Outcome.OUT_OF_RANGE, outcome)
 
-    slopes = np.array([stack(row[1:], count) for row in misfits(point, None)]).transpose(2, 0, 1)
+    # Beyond its bounds the model is no distribution, and has no moments to give an error.
+    usable = np.logical_not(beyond) | bool(chart.edges)
+    covariance = [
+        [choose(usable, entry, np.nan) for entry in row] for row in _covariance(frame, point, orders, sd)
+    ]
+    return Solution(frame, objective, region, Verdict(outcome, value, point, sides, ()), covariance)
+
+
+def covariance_at(starter: Starter, point: Sequence[Lane]) -> list[list[Lane]]:
+    """That of the estimates in the chart's coordinates, if the truth is at this point."""
+    orders = _orders(starter, [point, *starter.alternatives()[:2]])
+    return _covariance(starter.frame, point, orders, starter.frame.sketch.sd)
+
+
+def _covariance(frame: Frame, point: Sequence[Lane], orders: list[int], sd: Lane) -> list[list[Lane]]:
+    """Each moment is divided by its power of ``sd``, so that units do not upset the inverse."""
+    count, scales = np.size(frame.centre), [sd**order for order in orders]
+    rows = (_moment(frame.chart, order)(*point, *frame.constants)[1:] for order in orders)
+    slopes = np.array([stack(row, count) / scale for row, scale in zip(rows, scales, strict=True)]).transpose(
+        2, 0, 1
+    )
     spread = _moment_covariance(frame, point, orders) / np.einsum("ib,jb->bij", *[stack(scales, count)] * 2)
     solvable = np.isfinite(slopes).all(axis=(1, 2)) & (np.linalg.slogdet(np.nan_to_num(slopes))[0] != 0)
-    inverse = np.linalg.inv(np.where(solvable[:, None, None], slopes, np.eye(size)))
-    # Beyond its bounds the model is no distribution, and has no moments to give an error.
-    solvable &= np.logical_not(beyond) | bool(chart.edges)
+    inverse = np.linalg.inv(np.where(solvable[:, None, None], slopes, np.eye(len(point))))
     covariance = np.where(solvable[:, None, None], inverse @ spread @ inverse.transpose(0, 2, 1), np.nan)
-    entries = covariance.transpose(1, 2, 0) if batched else covariance[0]
-    return Solution(
-        frame, objective, region, Verdict(outcome, value, point, sides, ()), [list(row) for row in entries]
-    )
+    return [list(row) for row in (covariance.transpose(1, 2, 0) if is_batch(frame.centre) else covariance[0])]
 
 
 def _moment_covariance(frame: Frame, point: Sequence[Lane], orders: list[int]) -> Array:

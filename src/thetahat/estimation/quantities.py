@@ -40,7 +40,7 @@ class Target:
                 raise ModelError(
                     f"given= needs one finite number for {quoted(name)}. Ask once for each value."
                 )
-        self._given = given
+        self.given = given
         self._inputs = (
             *self.quantity.numbers,
             *(model.structure.symbols[n] for n in self.quantity.covariates),
@@ -53,6 +53,18 @@ class Target:
         compute = self._compiled(chart, self.quantity.expression if expression is None else expression, 0)
         unused = [np.nan] * (len(chart.constants) - len(model.fixed))
         return compute(*parameters, *model.fixed.values(), *unused, *self._values)[0]
+
+    def gradient(self, model: Model, parameters: Sequence[Lane]) -> Lane:
+        """In the parameters themselves."""
+        structure, expression = model.structure, self.quantity.expression
+        names = [structure.symbols[name] for name in (*model.parameters, *model.fixed)]
+
+        def derive() -> Any:
+            slopes = [Differentiator()(expression, name) for name in names[: len(parameters)]]
+            return compile_values(slopes, [*names, *self._inputs])
+
+        compute = structure.keep(("gradient", expression, self._inputs), derive)
+        return compute(*parameters, *model.fixed.values(), *self._values)
 
     def _compiled(self, chart: Chart, expression: Expr, order: int) -> Any:
         """The value and its derivatives up to an order, in the coordinates; order 0 is in the parameters."""
@@ -115,7 +127,7 @@ class Target:
                 and used <= set(self.quantity.covariates)
                 and np.isfinite([slot.lower, slot.upper]).any()
             ):
-                values = np.ravel(Target(model, slot.name, self._given).evaluator(frame)(point, index)[0])
+                values = np.ravel(Target(model, slot.name, self.given).evaluator(frame)(point, index)[0])
                 values = values[~np.isnan(values)]
                 if len(values) and ((values < slot.lower) | (values > slot.upper)).all():
                     raise ModelError(

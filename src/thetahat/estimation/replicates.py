@@ -1,6 +1,6 @@
 """Samples like the one at hand, simulated under a model as it was declared."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -135,7 +135,8 @@ def _drawn(
     else:
         law = model.given_scores(rng.standard_normal((len(model.nuisances), *shape)), values)
         if window is not None:
-            return _selected(model, design, values, law.sample(shape, rng=rng, given=given), rng)
+            drawn = law.sample(shape, rng=rng, given=given)
+            return redrawn_until_seen(model, values, drawn, design.covariates, window, rng)
     law = law if window is None else Truncated(law, *window)
     if not edges:
         return law.sample(shape, rng=rng, given=given)
@@ -157,17 +158,21 @@ def _with_even_extremes(shape: tuple[int, int], even: list[Array], rng: np.rando
     return least + (1 - least) * uniforms
 
 
-def _selected(
-    model: Marginalized, design: Sample, values: Mapping[str, float], drawn: Array, rng: np.random.Generator
+def redrawn_until_seen(
+    model: Marginalized,
+    values: Mapping[str, float],
+    drawn: Array,
+    covariates: Mapping[str, Array],
+    window: Sequence[Lane],
+    rng: np.random.Generator,
 ) -> Array:
     """A value that could not be seen is drawn again together with its nuisances."""
-    assert design.window is not None
     for _ in range(_MOST_REDRAWS):
-        replicate, row = np.nonzero((drawn < design.window[0]) | (drawn > design.window[1]))
+        replicate, row = np.nonzero((drawn < window[0]) | (drawn > window[1]))
         if not len(row):
             return drawn
         law = model.given_scores(rng.standard_normal((len(model.nuisances), len(row))), values)
         drawn[replicate, row] = law.sample(
-            len(row), rng=rng, given={k: c[row] for k, c in design.covariates.items()}
+            len(row), rng=rng, given={k: c[row] for k, c in covariates.items()}
         )
     raise ConvergenceError("Too few simulated values lie within truncate=.")

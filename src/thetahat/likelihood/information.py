@@ -4,13 +4,15 @@ A root of one observation's information in the family's standard arguments is ca
 The determinant is taken from that root, whose square would lose twice the digits.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import ModelError
+from ..models.functions import Functions
 from ..models.slots import Arguments, Slot
+from ..models.structure import Structure
 from ..numerics.lanes import Array, Index, Lane, take
 from ..symbolic.derivatives import Differentiator
 from ..symbolic.elementary import complement
@@ -96,17 +98,25 @@ class _Argument(NamedTuple):
         return np.isfinite(value) & (value >= self.slot.lower if reached else value > self.slot.lower)
 
 
-class _Derivation:
-    def __init__(self, chart: Chart) -> None:
-        structure, law, coordinates = chart.structure, chart.structure.law, set(chart.variables)
-        if any(
-            moves and (sharp or law.discrete) for moves, sharp in zip(chart.moving, law.sharp, strict=True)
-        ):
-            raise ModelError(
-                f"This {type(law).__name__} has no Fisher information, and so no Jeffreys prior, because a "
-                "free parameter moves a sharp end of its support. Fix that end, or give a prior of your own."
-            )
-        given = {k: substitute(v, chart.inner) for k, v in vars(structure.standard(chart.slots)).items()}
+def moves_a_sharp_end(structure: Structure) -> bool:
+    law, free = structure.law, {structure.symbols[name] for name in structure.parameters}
+    ends = Functions(structure, structure.standard()).support
+    return any(
+        symbols_in(end) & free and (sharp or law.discrete) for end, sharp in zip(ends, law.sharp, strict=True)
+    )
+
+
+class InformationRoot:
+    """For slots that are expressions in the ``variables`` of the information, and in other inputs."""
+
+    def __init__(
+        self,
+        structure: Structure,
+        slots: Mapping[str, Expr],
+        variables: Sequence[Expr],
+        others: Sequence[Expr],
+    ) -> None:
+        law, coordinates, given = structure.law, set(variables), vars(structure.standard(slots))
         self.arguments = [
             _Argument.of(slot, given[slot.name], bool(symbols_in(given[slot.name]) & coordinates))
             for slot in law.slots
@@ -120,15 +130,35 @@ class _Derivation:
             list(values),
             {a.name: a.name if a.slot.lower == 0 and not a.slot.limit else 1 for a in varied},
         )
-        units, self.root = root_rule(observation)
-        differentiate = Differentiator()
+        units, self._root = root_rule(observation)
+        differentiate, self._size = Differentiator(), len(variables)
         jacobian = [
             differentiate(values[name], u) / substitute(unit, values)
             for name, unit in units.items()
-            for u in chart.variables
+            for u in variables
         ]
-        inputs = [*chart.variables, *chart.constants, *chart.columns]
-        self.evaluate = compile_values([*values.values(), *jacobian], inputs, chart.columns)
+        columns = [structure.symbols[name] for name in structure.covariates]
+        self._evaluate = compile_values([*values.values(), *jacobian], [*variables, *others], columns)
+
+    def __call__(self, shape: tuple[int, ...], *inputs: Lane) -> tuple[Array, Array]:
+        """The root in the standard arguments, ``(*shape, k, k)``, and their Jacobian, ``(*shape, k, p)``."""
+        found, width, allowed = self._evaluate(*inputs), len(self.arguments), np.ones(shape, bool)
+        for argument, value in zip(self.arguments, found, strict=False):
+            allowed &= argument.allows(value)
+        root = self._root(found[:width]) * np.where(allowed, 1.0, np.nan)[..., None, None]
+        jacobian = np.stack([np.broadcast_to(entry, shape) for entry in found[width:]], axis=-1)
+        return root, jacobian.reshape(*shape, -1, self._size)
+
+
+def _in_chart(chart: Chart) -> InformationRoot:
+    if moves_a_sharp_end(chart.structure):
+        raise ModelError(
+            f"This {type(chart.structure.law).__name__} has no Fisher information, and so no Jeffreys prior, "
+            "because a free parameter moves a sharp end of its support. Fix that end, or give a prior of "
+            "your own."
+        )
+    slots = {name: substitute(slot, chart.inner) for name, slot in chart.slots.items()}
+    return InformationRoot(chart.structure, slots, chart.variables, [*chart.constants, *chart.columns])
 
 
 def _design(frame: Frame) -> tuple[list[Array], Array]:
@@ -148,7 +178,7 @@ def _design(frame: Frame) -> tuple[list[Array], Array]:
 def _pieces(frame: Frame, point: Sequence[Array], index: Index) -> Iterator[tuple[slice, Array, Array]]:
     """Runs of the points, with each row's weighted root ``(m, n, k, k)`` and Jacobian ``(m, n, k, p)``."""
     chart, count, size = frame.chart, len(point[0]), len(point)
-    derived: _Derivation = chart.keep("information", lambda: _Derivation(chart))
+    derived: InformationRoot = chart.keep("information", lambda: _in_chart(chart))
     columns, shares = _design(frame)
     if index is None:
         index = np.zeros(count, np.intp) if np.size(frame.centre) == 1 else np.arange(count)
@@ -158,11 +188,6 @@ def _pieces(frame: Frame, point: Sequence[Array], index: Index) -> Iterator[tupl
         part = slice(start, start + step)
         groups = index[part]
         *rows, share = (c if c.shape[1] == 1 else c[:, groups] for c in (*columns, shares))
-        found = derived.evaluate(*(u[part] for u in point), *take(frame.constants, groups), *rows)
-        shape = len(shares), len(groups)
-        allowed = np.ones(shape, bool)
-        for argument, value in zip(derived.arguments, found, strict=False):
-            allowed &= argument.allows(value)
-        root = derived.root(found[:width]) * np.where(allowed, np.sqrt(share), np.nan)[..., None, None]
-        jacobian = np.stack([np.broadcast_to(entry, shape) for entry in found[width:]], axis=-1)
-        yield part, root.swapaxes(0, 1), jacobian.reshape(*shape, -1, size).swapaxes(0, 1)
+        inputs = *(u[part] for u in point), *take(frame.constants, groups), *rows
+        root, jacobian = derived((len(shares), len(groups)), *inputs)
+        yield part, (root * np.sqrt(share)[..., None, None]).swapaxes(0, 1), jacobian.swapaxes(0, 1)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..numerics.lanes import Lane
+from ..numerics.lanes import Array, Lane
 from ..numerics.sketch import Sketch
 from ..symbolic.elementary import INFINITY
 from ..symbolic.primitive import Expr
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from .model import Model
 
 Start = dict[str, Lane]
+Resampled = tuple[Array, Lane] | None
+"""Samples ``(m, count, n)``, and the logarithms of their weights."""
 
 
 class Named(NamedTuple):
@@ -124,6 +126,15 @@ class Law:
     def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr] | None:
         """The standard arguments of offset + slope X, if that is of the same family."""
         return vars(p) if (slope, offset) == (1, 0) else None
+
+    def resampled(
+        self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
+    ) -> Resampled:
+        """Samples with the sufficient statistics of each ``x``, ``(m, 1, n)``, if their law is known.
+
+        ``free`` names the standard arguments that are unknown, and ``p`` holds the others' values.
+        """
+        return None
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         """Random values for numerical arguments, or None to invert the cdf."""

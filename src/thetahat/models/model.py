@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import DataError, ModelError, choices, quoted
 from ..numerics.lanes import Lane
+from ..numerics.table import Table
 from ..symbolic.primitive import Expr, symbol
 from ..symbolic.source import compile_values
 from .functions import OF_A_PROBABILITY, Functions
@@ -212,10 +213,19 @@ class Model(Specification):
         if values is None:
             # The middle of each of 2**52 cells, so that neither end of the support is drawn.
             uniform = (generator.integers(2**52, size=shape) + 0.5) / 2**52
-            values = np.asarray(self.quantile(uniform, given=given), np.int64 if self.discrete else float)
+            values = np.asarray(self._inverted(uniform, p, given), np.int64 if self.discrete else float)
         elif self.structure.threshold is not None:
             values = values + getattr(p, self.structure.threshold)
         return values if shape else np.asarray(values).item()
+
+    def _inverted(self, uniform: Lane, p: Arguments, given: Given) -> Lane:
+        """Quantiles that must be searched for are tabulated, if very many of one distribution are wanted."""
+        if self.guided or self.discrete or np.size(uniform) < 10_000 or any(map(np.ndim, vars(p).values())):
+            return self.quantile(uniform, given=given)
+        from scipy.special import ndtr, ndtri
+
+        table = Table(lambda scores: self.quantile(ndtr(scores), given=given), 4.0, 64, 7, 1e-9)
+        return table(ndtri(uniform).ravel()).reshape(np.shape(uniform))
 
     def to_scipy(self, *, given: Given = None) -> Any:
         """The same distribution as a frozen one of ``scipy.stats``."""

@@ -90,7 +90,7 @@ def read_nuisance(model: Model, name: str, given: Any) -> Nuisance:
     if (distribution := as_distribution(name, given)) is None:
         raise ModelError(f"The prior of {name} must be {_HOW}, but it is {quoted(given)}.")
     own = isinstance(distribution, Model | Discrete)
-    variate = (_kept_variate if own else _variate)(distribution)
+    variate = (_kept_variate if own else as_variate)(distribution)
     if isinstance(variate, Atoms):
         valid = (variate.values >= low) & (variate.values <= high)
         for slot in model.structure.homes(name):
@@ -130,7 +130,7 @@ def _from_density(name: str, text: str, low: float, high: float) -> Model:
         raise ModelError(_IMPROPER.format(name)) from None
 
 
-def _variate(distribution: Any) -> Variate:
+def as_variate(distribution: Any) -> Variate:
     if isinstance(distribution, Discrete):
         return _atoms(distribution.values, distribution.probs)
     if has_atoms(distribution):
@@ -155,7 +155,7 @@ def _variate(distribution: Any) -> Variate:
     return Continuous(lambda *tails: compute(*tails, *numbers)[0], distribution.logpdf, ends, 1e5)
 
 
-_kept_variate = lru_cache(maxsize=128)(_variate)
+_kept_variate = lru_cache(maxsize=128)(as_variate)
 
 
 def _counts(distribution: Any) -> tuple[Lane, Lane]:

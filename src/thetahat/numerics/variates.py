@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .lanes import Array, Lane
+from .table import Table
 
 _RANGE, _PANELS, _DEGREE = 10.0, 80, 9
 _WORTH_A_TABLE = 256
@@ -46,43 +47,19 @@ class Continuous:
             return self._inverse(log_ndtr(w), log_ndtr(-w))
 
     @cached_property
-    def _table(self) -> tuple[Array, Array]:
-        """A polynomial for each panel, NaN where none is exact to rounding; and each one's relative error."""
-        fitted = np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE)
-        checked = np.array([-0.97, -0.61, 0.0, 0.35, 0.86])
-        centres = (2 * np.arange(_PANELS) + 1) * _RANGE / _PANELS - _RANGE
-        values = self._exact(centres + np.r_[fitted, checked][:, None] * _RANGE / _PANELS)
-        middle, spans = values[_DEGREE + 3], np.abs(values[0] - values[_DEGREE])
-        with np.errstate(all="ignore"):
-            powers = np.linalg.inv(np.vander(fitted)) @ (values[: _DEGREE + 1] - middle)
-            powers[-1] += middle
-            misses = np.abs(np.vander(checked, _DEGREE + 1) @ powers - values[_DEGREE + 1 :]).max(axis=0)
-            errors = np.maximum(misses - 1e-15 * np.abs(middle), 0.0) / (spans + 1e-300)
-        return np.pad(
-            np.where(errors < 2e-12, powers, np.nan), [(0, 0), (1, 1)], constant_values=np.nan
-        ), errors
+    def _table(self) -> Table:
+        return Table(self._exact, _RANGE, _PANELS, _DEGREE, 2e-12)
 
     @cached_property
     def smooth(self) -> bool:
         """Whether the density has no corner, jump or gap where it matters."""
-        return bool((self._table[1][_PANELS // 4 : -_PANELS // 4] < 1e-7).all()) or self.reach > 100
+        return self.reach > 100 or bool((self._table.errors[_PANELS // 4 : -_PANELS // 4] < 1e-7).all())
 
     def at(self, w: Lane) -> Lane:
         """The quantile at Phi(w)."""
         if np.size(w) < _WORTH_A_TABLE and self.reach > 100:
             return self._exact(w)
-        place = np.fmin(
-            np.fmax(np.atleast_1d(w) * (_PANELS / 2 / _RANGE) + (_PANELS / 2 + 1), 0.0), _PANELS + 1.0
-        )
-        panel = place.astype(np.intp)
-        u, (first, *powers) = 2 * (place - panel) - 1, self._table[0]
-        values = first.take(panel)
-        for row in powers:
-            values *= u
-            values += row.take(panel)
-        if (missing := np.isnan(values)).any():
-            values[missing] = self._exact(np.atleast_1d(w)[missing])
-        return values.reshape(np.shape(w))[()]
+        return self._table(np.ravel(w)).reshape(np.shape(w))[()]
 
 
 Variate = Atoms | Continuous

@@ -1,13 +1,14 @@
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
+from ...numerics.lanes import Array
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import INFINITY, log
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import log_cloglog
-from ..law import Named, Start
+from ..law import Named, Resampled, Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Form, Positive, Threshold
@@ -76,6 +77,17 @@ class Exponential(Model):
 
     def widened(self, p: Arguments) -> Named:
         return Named(Gamma, {"shape": 1.0, "rate": p.rate})
+
+    def resampled(
+        self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
+    ) -> Resampled:
+        gaps, origin = rng.standard_exponential((count, x.shape[-1])), 0.0
+        if "loc" in free:
+            gaps, origin = gaps - gaps.min(axis=1, keepdims=True), x.min(axis=-1, keepdims=True)
+        if "rate" not in free:
+            return origin + gaps / p.rate, 0.0
+        shares = gaps / np.maximum(gaps.sum(axis=1, keepdims=True), 1e-300)
+        return origin + (x - origin).sum(axis=-1, keepdims=True) * shares, 0.0
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.standard_exponential(size) / p.rate

@@ -1,14 +1,15 @@
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ...numerics.lanes import choose
+from ...numerics.given_means import given_both_means
+from ...numerics.lanes import Array, choose
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import INFINITY, exp, hold, if_negative, log
 from ...symbolic.opaque import log_gamma_density, log_gamma_lower, log_gamma_quantile, log_gamma_upper
 from ...symbolic.primitive import Expr
-from ..law import Start
+from ..law import Resampled, Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Form, Positive, Threshold
@@ -86,6 +87,16 @@ class Gamma(Model):
 
     def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr] | None:
         return {"shape": p.shape, "rate": p.rate / slope} if offset == 0 else None
+
+    def resampled(
+        self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
+    ) -> Resampled:
+        if set(free) == {"shape", "rate"}:
+            samples, weights = zip(*(given_both_means(row[0], rng, count) for row in x), strict=True)
+            return np.array(samples), np.array(weights)
+        if set(free) != {"rate"}:
+            return None
+        return x.sum(axis=-1, keepdims=True) * rng.dirichlet(np.full(x.shape[-1], p.shape), count), 0.0
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.standard_gamma(p.shape, size) / p.rate

@@ -1,17 +1,20 @@
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import sympy
 
+from ...numerics.lanes import Array
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import INFINITY, exp, expm1, log, log1p, sqrt, standardized
 from ...symbolic.opaque import log_normal_cdf, normal_quantile
 from ...symbolic.primitive import Expr, substitute, symbol
 from ...symbolic.stable import LOG_ROOT_TWO_PI
-from ..law import Start
+from ..law import Resampled, Start
 from ..model import Model
 from ..moment_formulas import from_raw
 from ..slots import Arguments, Form, LogLocation, Positive, Scale, Threshold
+from .normal import Normal
 
 
 def _from_moments(p: Arguments) -> dict[str, Expr]:
@@ -69,6 +72,17 @@ class LogNormal(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         logs = x.like(np.log(x.values))
         return {"meanlog": logs.mean, "sdlog": logs.sd}
+
+    def resampled(
+        self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
+    ) -> Resampled:
+        if "loc" in free:
+            return None
+        roles = {"meanlog": "mean", "sdlog": "sd"}
+        logs = Normal().resampled(
+            np.log(x), [roles[name] for name in free], Arguments(mean=p.meanlog, sd=p.sdlog), rng, count
+        )
+        return logs and (np.exp(logs[0]), 0.0)
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.lognormal(p.meanlog, p.sdlog, size)

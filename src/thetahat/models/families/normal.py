@@ -1,14 +1,15 @@
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
+from ...numerics.lanes import Array
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import hold, log, sqrt, standardized
 from ...symbolic.opaque import log_normal_cdf, normal_quantile
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import LOG_ROOT_TWO_PI
-from ..law import Named, Start
+from ..law import Named, Resampled, Start
 from ..model import Model
 from ..moment_formulas import from_cumulants
 from ..slots import Arguments, Form, Location, Positive, Scale
@@ -88,6 +89,17 @@ class Normal(Model):
     def mapped(self, p: Arguments, slope: Expr, offset: Expr) -> dict[str, Expr]:
         """The sign of the sd does not matter, as a compound takes its square."""
         return {"mean": offset + slope * p.mean, "sd": slope * p.sd}
+
+    def resampled(
+        self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
+    ) -> Resampled:
+        z, centre = rng.standard_normal((count, x.shape[-1])), p.mean
+        if "mean" in free:
+            z, centre = z - z.mean(axis=1, keepdims=True), x.mean(axis=-1, keepdims=True)
+        if "sd" not in free:
+            return centre + p.sd * z, 0.0
+        lengths = np.linalg.norm(x - centre, axis=-1, keepdims=True), np.linalg.norm(z, axis=1, keepdims=True)
+        return centre + lengths[0] * (z / np.maximum(lengths[1], 1e-300)), 0.0
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.normal(p.mean, p.sd, size)

@@ -1,11 +1,13 @@
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
+from ...numerics.lanes import Array
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import exp, hold, if_negative, log, log1p
 from ...symbolic.primitive import Expr
-from ..law import Named, Start
+from ..law import Named, Resampled, Start
 from ..model import Model
 from ..slots import Arguments, Location
 from .beta import Beta
@@ -64,6 +66,18 @@ class Uniform(Model):
 
     def widened(self, p: Arguments) -> Named | None:
         return Named(Beta, {"a": 1.0, "b": 1.0}) if np.all((p.low == 0) & (p.high == 1)) else None
+
+    def resampled(
+        self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
+    ) -> Resampled:
+        shares, (low, high) = rng.random((count, x.shape[-1])), (p.low, p.high)
+        first, last = np.zeros((count, 1)), np.ones((count, 1))
+        if "low" in free:
+            first, low = shares.min(axis=1, keepdims=True), x.min(axis=-1, keepdims=True)
+        if "high" in free:
+            last, high = shares.max(axis=1, keepdims=True), x.max(axis=-1, keepdims=True)
+        shares = (shares - first) / np.maximum(last - first, 1e-300)
+        return low * (1 - shares) + high * shares, 0.0
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.uniform(p.low, p.high, size)

@@ -1,14 +1,16 @@
+from collections.abc import Collection
 from math import pi
 from typing import Any
 
 import numpy as np
 
+from ...numerics.lanes import Array
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import INFINITY, exp, hold, if_negative, log, log1p, times
 from ...symbolic.opaque import lgamma
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import log_cloglog
-from ..law import Start
+from ..law import Resampled, Start
 from ..model import Model
 from ..moment_formulas import extreme_moment
 from ..slots import Arguments, Positive, Threshold
@@ -67,6 +69,14 @@ class Weibull(Model):
 
     def other_starts(self, x: Sketch) -> list[Start]:
         return [{"shape": np.float64(1.0), "scale": x.high}]
+
+    def resampled(
+        self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
+    ) -> Resampled:
+        if set(free) != {"scale"}:
+            return None
+        top, shares = x.max(axis=-1, keepdims=True), rng.dirichlet(np.ones(x.shape[-1]), count)
+        return top * (((x / top) ** p.shape).sum(axis=-1, keepdims=True) * shares) ** (1 / p.shape), 0.0
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return p.scale * rng.weibull(p.shape, size)

@@ -1,0 +1,123 @@
+"""n times an estimator's variance as n grows: the mean square of its influence function."""
+
+import numpy as np
+
+from ..errors import ModelError
+from ..estimation.estimates import natural
+from ..estimation.moments import covariance_at
+from ..estimation.outcomes import Outcome
+from ..estimation.quantities import Target
+from ..estimation.solving import Task, solve_batch
+from ..estimation.starts import Starter
+from ..likelihood.batches import Batch
+from ..likelihood.chart import chart_of
+from ..likelihood.frame import Frame
+from ..likelihood.information import moves_a_sharp_end
+from ..likelihood.terms import EXACT, Rows
+from ..models.model import Model
+from ..numerics.curvature import as_matrices
+from ..numerics.lanes import Array, Lane, inner, stack
+from ..symbolic.derivatives import jet
+from ..symbolic.sums import WEIGHT
+from .bounds import least_variance
+from .estimators import Bayesian, Estimator, Fitted, Function
+from .nodes import Formulas, X
+from .setting import Setting
+
+_SIMULATE = "Give n= to simulate instead."
+_BASE, _PROBES = 20_000, 240
+
+
+def asymptotic_variance(estimator: Estimator, setting: Setting, target: Target) -> Lane:
+    if setting.joint:
+        raise ModelError(f"Under a shared nuisance, variances need not fall as 1/n. {_SIMULATE}")
+    method = getattr(estimator, "method", "ml")
+    if isinstance(estimator, Fitted | Bayesian) and estimator.model == setting.model and method == "ml":
+        return least_variance(setting, target, None)
+    if not setting.complete or setting.design:
+        raise ModelError(
+            "With censoring, truncation or covariates, only the model's own likelihood has a limit here. "
+            f"{_SIMULATE}"
+        )
+    found = []
+    for point, truth in enumerate(setting.truth(target)):
+        if method == "moments":
+            found.append(_of_moments(setting, point, target))
+            continue
+        if isinstance(estimator, Function):
+            limit, variance, slack = _of_a_function(estimator, setting.model.at(**setting.named(point)))
+        else:
+            assert isinstance(estimator, Fitted | Bayesian)
+            limit, variance, slack = _of_another_model(estimator.model, estimator.target, setting, point)
+        if not abs(limit - truth) <= slack * variance**0.5:
+            raise ModelError(
+                f"At {setting.place(point)} an estimator tends to {limit:.6g}, where {target.text} is "
+                f"{truth:.6g}. It is not consistent, so it has no asymptotic efficiency. Compare mean "
+                "squared errors with risk()."
+            )
+        found.append(variance)
+    return np.array(found)
+
+
+def _batch(x: Array, weights: Array | None = None) -> Batch:
+    columns = {X: x} if weights is None else {X: x, WEIGHT: weights}
+    return Batch(columns, [Rows(EXACT, columns)])
+
+
+def _of_moments(setting: Setting, point: int, target: Target) -> Lane:
+    model, values = setting.model, setting.named(point)
+    x = model.at(**values).quantile(np.linspace(0.01, 0.99, 50))
+    starter = Starter(frame := Frame(model, chart_of(model), _batch(x)))
+    truth = starter.moved(values)
+    _, *slopes = target.slopes(frame)(truth, None)
+    variance = len(x) * inner(slopes, [inner(row, slopes) for row in covariance_at(starter, truth)])
+    # Where the moments of twice the order do not exist, the estimates converge more slowly.
+    return variance if variance >= 0 else np.inf
+
+
+def _of_another_model(
+    model: Model, target: Target, setting: Setting, point: int
+) -> tuple[float, float, float]:
+    """The limit of its estimate, and Huber's sandwich there."""
+    nodes = Formulas(setting.model, setting.named(point)).nodes(None, None, 2)
+    x, weights = (np.ravel(part)[np.ravel(nodes[1]) > 1e-40] for part in nodes)
+    problem = moves_a_sharp_end(model.structure) or (model.discrete and not setting.model.discrete)
+    solution = None if problem else solve_batch(Task(model, None, "ml", None), _batch(x, 1e6 * weights))  # type: ignore[arg-type]
+    if solution is None or solution.verdict.outcome != Outcome.OK:
+        raise ModelError(
+            f"At {setting.place(point)}, the likelihood of {model} has no regular maximum in the limit. "
+            f"{_SIMULATE}"
+        )
+    params = natural(solution)[0]
+    formulas, size = Formulas(model, dict(zip(model.parameters, params, strict=True))), len(params)
+    found = stack(
+        formulas("jet", lambda: jet(formulas.functions.log_density_inside(X), formulas.parameters), x), len(x)
+    )
+    curvature = as_matrices(list(found[size + 1 :] @ weights), size, 1)[0]
+    influence = (
+        np.linalg.solve(curvature, np.array(target.gradient(model, params), float)) @ found[1 : size + 1]
+    )
+    squares = weights * influence**2
+    endless = not setting.model.discrete and squares[[0, -1]].sum() > 1e-6 * squares.sum()
+    return float(target.at(model, params)), np.inf if endless else float(squares.sum()), 1e-5
+
+
+def _of_a_function(function: Function, law: Model) -> tuple[float, float, float]:
+    """The influence is n times what one more value does to the estimate from n evenly spread quantiles."""
+    from scipy.special import ndtr
+
+    scores = (np.arange(_PROBES) + 0.5) * 12 / _PROBES - 6
+    weights = np.exp(-scores * scores / 2)
+    extra, rng, found = law.quantile(ndtr(scores)), np.random.default_rng(0), []
+    for size in _BASE // 4, _BASE:
+        base = rng.permutation(law.quantile((np.arange(size) + 0.5) / size))
+        parts = (function(np.c_[np.tile(base, (len(part), 1)), part]) for part in np.array_split(extra, 12))
+        influence = (size + 1) * (np.concatenate(list(parts)) - (limit := function(base[None])[0]))
+        centred = influence - np.average(influence, weights=weights)
+        found.append(np.average(centred**2, weights=weights))
+    tails = (weights * centred**2)[[0, -1]].sum() / weights.sum()
+    if not (abs(found[1] - found[0]) < 0.02 * found[1] and tails < 1e-3 * found[1]):
+        raise ModelError(
+            f"An estimator has no influence function with a finite, steady mean square. {_SIMULATE}"
+        )
+    return float(limit), float(found[1]), 0.02

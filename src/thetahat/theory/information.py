@@ -1,0 +1,175 @@
+"""A root R of the expected information R'R of one unit, in the parameters, at each point of a grid.
+
+Bounds are taken from the root, whose square would lose twice the digits to a covariate such as a year.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import ConvergenceError, ModelError
+from ..likelihood.information import InformationRoot, moves_a_sharp_end
+from ..numerics.lanes import Array, Integers, Lane
+from ..symbolic.derivatives import Differentiator
+from ..symbolic.primitive import Expr
+from .nodes import Formulas, X
+from .setting import Setting
+
+_UNITS = 512
+"""Points of the grid times rows of the design that are integrated at once."""
+_TOLERANCE, _ACCEPTABLE, _FINEST = 1e-6, 1e-4, 5
+
+
+def check_regular(setting: Setting) -> None:
+    model = setting.model
+    if not model.parameters:
+        raise ModelError(f"{model} has no free parameter. Leave an argument out, and give its value in at=.")
+    if moves_a_sharp_end(model.structure):
+        raise ModelError(
+            f"{model} has no Fisher information, and the Cramer-Rao bound does not apply, because its "
+            "support moves with a parameter. Estimators can do better than that bound; measure them with "
+            "risk()."
+        )
+
+
+def information_roots(setting: Setting) -> Array:
+    """``(points, p, p)``, and infinite where the information is."""
+    check_regular(setting)
+    size, step = len(setting.values), max(_UNITS // setting.rows, 1)
+    roots = np.full((setting.count, size, size), np.nan)
+    if setting.complete and not setting.model.structure.law.latent:
+        for points in np.array_split(np.arange(setting.count), -(-setting.count // (64 * step))):
+            roots[points] = _triangular(_complete(setting, points) / setting.rows**0.5)
+    todo = np.flatnonzero(np.isnan(roots).any(axis=(1, 2)))
+    step = max(step // 32, 1) if setting.model.discrete else step
+    for start in range(0, len(todo), step):
+        points = todo[start : start + step]
+        parts = [
+            _Unit(setting, points, slice(row, row + _UNITS)).root() for row in range(0, setting.rows, _UNITS)
+        ]
+        roots[points] = _triangular(np.concatenate(parts, axis=1) / setting.rows**0.5)
+    return roots
+
+
+def _triangular(rows: Array) -> Lane:
+    """From ``(points, ..., p)``. NaN, or else infinite, if any entry is."""
+    size = rows.shape[-1]
+    rows = np.concatenate([rows.reshape(len(rows), -1, size), np.zeros((len(rows), size, size))], axis=1)
+    worst = np.abs(rows).max(axis=(1, 2), keepdims=True)
+    return np.where(
+        np.isfinite(worst), np.linalg.qr(np.where(np.isfinite(worst), rows, 0.0), mode="r"), worst
+    )
+
+
+def _complete(setting: Setting, points: Integers) -> Array:
+    model, structure = setting.model, setting.model.structure
+    variables = [structure.symbols[name] for name in model.parameters]
+    others = [structure.symbols[name] for name in (*model.fixed, *model.covariates)]
+    derived = structure.keep(
+        "information", lambda: InformationRoot(structure, structure.expressions, variables, others)
+    )
+    values = *setting.named(points, 1).values(), *model.fixed.values(), *setting.design.values()
+    root, jacobian = derived((len(points), setting.rows), *values)
+    return np.where(np.isfinite(found := root @ jacobian), found, np.nan)
+
+
+class _Unit:
+    """Every outcome of a unit, with its score and probability, in arrays of ``(points, rows, outcomes)``."""
+
+    def __init__(self, setting: Setting, points: Integers, rows: slice) -> None:
+        self._setting, self._points, self._discrete = setting, points, setting.model.discrete
+        self._shape = len(points), len(range(setting.rows)[rows])
+        design = {name: column[rows, None] for name, column in setting.design.items()}
+        self._formulas = Formulas(setting.model, setting.named(points, 2) | design)
+        lower, upper, left, right = (
+            e if e is None else e[rows, None] for e in (*setting.window, *setting.censor)
+        )
+        if self._discrete:
+            # Ranges are (low, high], and a count on a limit of censoring is censored.
+            lower, right = (end if end is None else np.ceil(end) - 1 for end in (lower, right))
+            upper, left = (end if end is None else np.floor(end) for end in (upper, left))
+        left, right = (
+            end if end is None or (lower is upper) else np.clip(end, lower, upper) for end in (left, right)
+        )
+        self._window, self._exact = (
+            (lower, upper),
+            (lower if left is None else left, upper if right is None else right),
+        )
+        self._cells = [(lower, left)] * (left is not None) + [(right, upper)] * (right is not None)
+
+    def _slopes(self, key: Any, expression: Any, **where: Lane) -> tuple[Lane, Array]:
+        """A log-probability, and its gradient along a last axis."""
+        formulas = self._formulas
+
+        def make() -> list[Expr]:
+            value, differentiate = expression(), Differentiator()
+            return [value, *(differentiate(value, name) for name in formulas.parameters)]
+
+        value, *slopes, _ = np.broadcast_arrays(
+            *formulas(("score", key), make, **where), np.empty((*self._shape, 1))
+        )
+        return value, np.stack(slopes, axis=-1)
+
+    def _range(self, low: Lane | None, high: Lane | None) -> tuple[Lane, Array]:
+        closed = low is not None, high is not None
+        ends = {name: end for name, end in (("low", low), ("high", high)) if end is not None}
+        return self._slopes(closed, lambda: self._formulas.log_mass(closed), **ends)
+
+    def root(self) -> Lane:
+        total, centre = self._range(*self._window)
+        if not (total > -650).all():
+            raise ModelError("The range of truncate= has no probability, or too little to compute. Widen it.")
+        parts = []
+        for cell in self._cells:
+            mass, score = self._range(*cell)
+            weights = np.exp(np.fmax(mass - total, -np.inf) / 2)[..., None]
+            parts.append(np.where(weights > 0, weights * (score - centre), 0.0))
+        for fineness in range(_FINEST + 1):
+            x, weights = self._formulas.nodes(*self._exact, fineness)
+            weights = (weights * np.exp(-total))[..., None]
+            _, scores = self._slopes("exact", lambda: self._formulas.functions.log_density_inside(X), x=x)
+            rows = np.where(weights > 0, np.sqrt(weights) * (scores - centre), 0.0)
+            rows, errors = (rows, np.zeros(1)) if self._discrete else _judged(rows)
+            if not (errors > _TOLERANCE).any():
+                break
+        rows = np.where(np.isnan(rows) & self._discrete, np.inf, rows)
+        if self._discrete:
+            # Off a rate of 0 an impossible count becomes possible, and the scores no longer average to 0.
+            drift = np.nan_to_num(rows * np.sqrt(weights)).sum(axis=2) + 0.0
+            for part, cell in zip(parts, self._cells, strict=True):
+                drift += (part * np.exp(np.fmax(self._range(*cell)[0] - total, -np.inf) / 2)[..., None])[
+                    :, :, 0
+                ]
+            size = np.sqrt((np.concatenate([rows, *parts], axis=2) ** 2).sum(axis=2))
+            rows = np.where((np.abs(drift) > np.maximum(0.01 * size, 1e-12))[:, :, None], np.inf, rows)
+        found = _triangular(np.concatenate([rows, *parts], axis=2))
+        if (failed := (errors > _ACCEPTABLE) | np.isnan(found).any(axis=(1, 2))).any():
+            raise ConvergenceError(
+                "The information could not be integrated at "
+                f"{self._setting.place(self._points[failed.argmax()])}. It may be nearly infinite there. Use "
+                "risk() to measure an estimator instead."
+            )
+        return found
+
+
+def _judged(rows: Array) -> tuple[Array, Array]:
+    """The rows, infinite where their sum of squares diverges; and its relative error at each point."""
+    usable: Lane = np.isfinite(rows).all(axis=-1, keepdims=True)
+    rows, length = np.where(usable, rows, 0.0), rows.shape[2]
+    squares = rows * rows
+    total = squares.sum(axis=2) + 1e-300
+    errors, diverges = np.abs(2 * squares[:, :, ::2].sum(axis=2) / total - 1) * (total > 1e-290), np.False_
+    for order in 1, -1:
+        # The outermost nodes may have been rounded onto an end of the support.
+        outer = usable[:, :, ::order].argmax(axis=2, keepdims=True) + length // 12
+        last, before = (
+            np.take_along_axis(squares[:, :, ::order], (outer + k).clip(0, length - 1), 2)[:, :, 0]
+            for k in (0, length // 8)
+        )
+        diverges = diverges | ((last > 0.5 * before) & (last * length > 1e-3 * total))
+        errors = np.maximum(errors, last * length / 40 / total)
+    infinite = np.any(diverges, axis=(1, 2))
+    errors = np.where(
+        usable[:, :, length // 3 : -length // 3].all(axis=(1, 2, 3)), errors.max(axis=(1, 2)), 1.0
+    )
+    return np.where(infinite[:, None, None, None], np.inf, rows), np.where(infinite, 0.0, errors)
