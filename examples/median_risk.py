@@ -23,9 +23,8 @@ study = th.risk(marginal, {"marginal": marginal, "median": median}, at={"theta":
 
 gain = study.mae["marginal"] - study.mae["median"]
 print(f"The median has the lower mean absolute error from theta = {theta[(gain > 0).argmax()]:.2f} on.")
-print(
-    f"It has the lower mean squared error at {(study.mse['median'] < study.mse['marginal']).sum()} of 100 values."
-)
+wins = (study.mse["median"] < study.mse["marginal"]).sum()
+print(f"It has the lower mean squared error at {wins} of the 100 values.")
 
 figure = Figure(figsize=(8, 3.2), layout="constrained")
 errors, difference = figure.subplots(1, 2)

@@ -64,11 +64,9 @@ def summarize(solution: Solution) -> Estimates:
     if is_batch(frame.centre):
         count = len(frame.centre)
         params, sides = stack(values, count), stack(verdict.sides, count)
-        jacobian = stack(slopes, count).T.reshape(count, size, size)
-        inner = stack([entry for row in solution.covariance for entry in row], count).T.reshape(
-            count, size, size
-        )
-        cov = (jacobian @ inner @ jacobian.transpose(0, 2, 1)).transpose(1, 2, 0)
+        jacobian = stack(slopes, count).reshape(size, size, count)
+        inner = stack([entry for row in solution.covariance for entry in row], count).reshape(jacobian.shape)
+        cov = np.einsum("ikb,jkb->ijb", np.einsum("ijb,jkb->ikb", jacobian, inner), jacobian)
     else:
         params, sides = np.array(values), np.array(verdict.sides)
         square = np.array(slopes).reshape(size, size)

@@ -1,6 +1,8 @@
 """The method of moments for one batch: the lowest moments that tell the parameters apart are matched."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from ..numerics.curvature import Jet
 from ..numerics.lanes import Array, Index, Lane, choose, inner, is_batch, stack, take
 from ..numerics.newton import maximize, restricted
 from ..numerics.region import Region
+from ..numerics.tabulation import tabulated
 from ..symbolic.derivatives import Differentiator
 from ..symbolic.source import compile_values
 from .maximum import Solution, maximum_likelihood
@@ -38,9 +41,23 @@ def _moment(chart: Chart, order: int, *, gradient: bool = True) -> Callable[...,
         )
         differentiate = Differentiator()
         slopes = [differentiate(moment, u) for u in chart.variables] if gradient else []
-        return compile_values([moment, *slopes], [*chart.variables, *chart.constants])
+        compute = compile_values([moment, *slopes], [*chart.variables, *chart.constants])
+        integrated = not chart.structure.law.guided and len(chart.variables) == 1
+        return partial(_interpolated, compute, len(chart.fixed), order) if integrated else compute
 
     return chart.keep(("moment", order, gradient), derive)  # type: ignore[no-any-return]
+
+
+def _interpolated(compute: Callable[..., Any], fixed: int, order: int, u: Lane, *constants: Lane) -> Any:
+    """A user's density needs an integral for each moment, so many groups share a table in its one parameter."""
+    if np.size(u) < 500 or len(constants) > fixed + 1:
+        return compute(u, *constants)
+
+    def moments(u: Lane) -> Lane:
+        return np.array(np.broadcast_arrays(*compute(u, *constants[:fixed], 0.0), u)[:-1])
+
+    value, *slopes = tabulated(moments, u, smooth=True, relative=True)
+    return value - constants[fixed] * (order == 1), *slopes
 
 
 def _orders(starter: Starter, points: list[Sequence[Lane]]) -> list[int]:

@@ -69,7 +69,11 @@ def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
     elif sample.window is not None and np.any(closed := sample.window[0] == sample.window[1]):
         rule, remedy = "The limits of truncate= must differ", "Widen them, or leave such rows out."
         sample.refuse(closed, "x", rule, lambda _: "the only value that they allow", remedy)
-    if extent is None or not _SMALLEST < max(-extent[0], extent[1]) < _LARGEST or sample.groups is not None:
+    ordinary = extent is not None and _SMALLEST < max(-extent[0], extent[1]) < _LARGEST
+    # A group may be tiny though the whole is not, unless every value is well away from zero.
+    if not ordinary or (
+        sample.groups is not None and not (extent and max(extent[0], -extent[1]) > _SMALLEST)
+    ):
         _check_size(sample)
 
     if sample.unused is None:

@@ -38,28 +38,48 @@ def stirling_rest(r: Lane, order: int = 0) -> Lane:
     series = _polynomial(_stirling_series(order), r * r) * (1.0 if order % 2 else r) if some(near) else np.nan
     if every(near):
         return series
-    from scipy import special
-
     a = 1 / r
     if order == 0:
-        direct = special.gammaln(a) - (a - 0.5) * np.log(a) + a - math.log(2 * math.pi) / 2
+        from scipy.special import gammaln
+
+        direct = gammaln(a) - (a - 0.5) * np.log(a) + a - math.log(2 * math.pi) / 2
     else:
-        slope = special.psi(a) - np.log(a) + r / 2
+        slope = _digamma(a) - np.log(a) + r / 2
         direct = -a * a * slope if order == 1 else a**3 * (2 * slope + a * trigamma(a) - 1 - r / 2)
     return choose(near, series, choose(r > 0, direct, np.nan))
 
 
-def trigamma(a: Lane) -> Lane:
-    """The second derivative of lgamma. For arrays the recurrence is many times faster than scipy's zeta."""
-    if not is_batch(a) or a.size < 200 or not (a > 0).all():
-        from scipy import special
+def _recurrence(a: Lane, power: int) -> tuple[Lane, Lane] | None:
+    """The sum of 1/(a + k)**power up to where Stirling's series holds, and the reciprocal of that place.
 
-        return special.zeta(2.0, a)
-    total = np.zeros_like(a)
+    For long arrays this is several times faster than scipy's functions. None for others.
+    """
+    if not is_batch(a) or a.size < 200 or not (a > 0).all():
+        return None
+    total, term = np.zeros_like(a), np.empty_like(a)
     for k in range(_STIRLING_FROM):
-        total += (a + k) ** -2.0
-    r = 1 / (a + _STIRLING_FROM)
-    return total + r + r * r / 2 + r**3 * (2 * stirling_rest(r, 1) + r * stirling_rest(r, 2))
+        np.reciprocal(np.add(a, k, out=term), out=term)
+        total += term if power == 1 else np.square(term, out=term)
+    return total, 1 / (a + _STIRLING_FROM)
+
+
+def _digamma(a: Lane) -> Lane:
+    if (found := _recurrence(a, 1)) is None:
+        from scipy.special import psi
+
+        return psi(a)
+    total, r = found
+    return -np.log(r) - total - r * (0.5 + r * stirling_rest(r, 1))
+
+
+def trigamma(a: Lane) -> Lane:
+    """The second derivative of lgamma."""
+    if (found := _recurrence(a, 2)) is None:
+        from scipy.special import zeta
+
+        return zeta(2.0, a)
+    total, r = found
+    return total + r + r * r * (0.5 + r * (2 * stirling_rest(r, 1) + r * stirling_rest(r, 2)))
 
 
 def _factorial_rest(x: Lane) -> Lane:

@@ -28,8 +28,18 @@ def _basis() -> tuple[Lane, Lane]:
     return (1 + nodes[:, None]) / 2, np.linalg.inv(np.polynomial.chebyshev.chebvander(nodes, _DEGREE))
 
 
-def tabulated(function: Function, x: Lane, *arguments: Lane, smooth: bool, discrete: bool = False) -> Lane:
-    """The function, ``(entries, *shape)``, at arguments that broadcast. Counts are each computed once."""
+def tabulated(
+    function: Function,
+    x: Lane,
+    *arguments: Lane,
+    smooth: bool,
+    discrete: bool = False,
+    relative: bool = False,
+) -> Lane:
+    """The function, ``(entries, *shape)``, at arguments that broadcast. Counts are each computed once.
+
+    The first entry is a logarithm, unless its error is to be ``relative``.
+    """
     inner = np.broadcast_shapes(*map(np.shape, arguments))
     shape, count = np.broadcast_shapes(inner, np.shape(x)), int(np.prod(inner))
     points = np.broadcast_to(np.asarray(x, float), shape).ravel()
@@ -50,13 +60,15 @@ def tabulated(function: Function, x: Lane, *arguments: Lane, smooth: bool, discr
             new = np.r_[True, (points[1:] != points[:-1]) | (sets[1:] != sets[:-1])]
             ordered = compute(points[new], sets[new])[:, np.cumsum(new) - 1]
         else:
-            ordered = _by_panels(compute, points, sets, count)
+            ordered = _by_panels(compute, points, sets, count, relative)
         found = np.empty_like(ordered)
         found[:, order] = ordered
     return found.reshape(len(found), *shape)
 
 
-def _by_panels(compute: Callable[[Array, Lane], Array], x: Array, sets: Lane, count: int) -> Lane:
+def _by_panels(
+    compute: Callable[[Array, Lane], Array], x: Array, sets: Lane, count: int, relative: bool
+) -> Lane:
     """For points in order within each set, which all have as many."""
     (nodes, to_series), length = _basis(), len(x) // count
     start, size, pieces = (
@@ -80,7 +92,9 @@ def _by_panels(compute: Callable[[Array, Lane], Array], x: Array, sets: Lane, co
         found[:, single] = values[:, : len(single)]
         series = to_series @ values[:, len(single) :].reshape(len(values), len(nodes), -1)
         tails, sizes = np.abs(series[:, -3:]).max(axis=1), np.abs(series[:, :2]).sum(axis=1)
-        good = (tails[0] <= _TOLERANCE + 1e-14 * sizes[0]) & (tails[1:] <= _LOOSER * sizes[1:]).all(axis=0)
+        good = (tails[0] <= (1e-12 * sizes[0] if relative else _TOLERANCE + 1e-14 * sizes[0])) & (
+            tails[1:] <= _LOOSER * sizes[1:]
+        ).all(axis=0)
         good &= np.isfinite(sizes).all(axis=0)
         if good.any():
             # The panels are nearly of one size, so the shorter repeat their last point.

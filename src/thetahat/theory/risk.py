@@ -18,7 +18,7 @@ from .setting import Scheme, Setting, checked_count
 from .study import Study
 from .tally import Tally
 
-_CHUNK, _BLOCK = 2**18, 2**21
+_CHUNK, _BLOCK = 2**17, 2**21
 """Values that are drawn from one seed, and that are fitted at once."""
 
 
@@ -101,7 +101,8 @@ class Experiment:
         for step in with_progress(range(-(-self.reps // length) * across), what):
             chunk, first = step // across, step % across * width
             points, size = range(first, min(first + width, count)), min(length, self.reps - chunk * length)
-            yield points, np.concatenate([samples.draw(point, chunk, size) for point in points])
+            drawn = [samples.draw(point, chunk, size) for point in points]
+            yield points, np.concatenate(drawn) if len(drawn) > 1 else drawn[0]
 
     def tallies(self) -> dict[str, Tally]:
         tallies = {name: Tally(self.setting.count) for name in self.estimators}

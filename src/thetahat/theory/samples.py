@@ -14,10 +14,11 @@ from ..models.truncated import Truncated
 from ..nuisance.model import Marginalized
 from ..nuisance.priors import as_variate
 from ..numerics.lanes import Array, Lane
+from ..numerics.threads import spread
 from .setting import Setting
 
 LARGEST_SAMPLE = 10_000_000
-_PROBE = 200
+_PROBE, _WORTH_HALVING = 200, 2**16
 
 
 class Samples:
@@ -73,9 +74,15 @@ class Samples:
             states.add(rng.random())
         return len(states) > 1
 
-    def draw(self, point: int, chunk: int, count: int) -> Array:
+    def draw(self, point: int, chunk: int, count: int) -> Lane:
         """``(count, n)``. A chunk has the same random numbers at every point of the grid."""
-        return self._drawn(point, count, np.random.default_rng([self._seed, chunk]), self._inverting)
+        inverting, halves = self._inverting, count > 1 and count * self.n >= _WORTH_HALVING
+        sizes = [count // 2, count - count // 2] if halves else [count]
+
+        def half(i: int) -> Lane:
+            return self._drawn(point, sizes[i], np.random.default_rng([self._seed, chunk, i]), inverting)
+
+        return np.concatenate(spread(half, range(len(sizes))))
 
     def clipped(self, x: Array) -> Array:
         """A censored value stands at its limit."""

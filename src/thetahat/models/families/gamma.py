@@ -1,11 +1,14 @@
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...numerics.given_means import given_both_means
-from ...numerics.lanes import Array, choose
+from ...numerics.lanes import Array, Lane, choose
 from ...numerics.sketch import Sketch
+from ...numerics.special import stirling_rest
+from ...numerics.table import Table
 from ...symbolic.elementary import INFINITY, exp, hold, if_negative, log
 from ...symbolic.opaque import log_gamma_density, log_gamma_lower, log_gamma_quantile, log_gamma_upper
 from ...symbolic.primitive import Expr
@@ -13,6 +16,26 @@ from ..law import Resampled, Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Form, Positive, Threshold
+
+
+def _rough_shape(s: Lane) -> Lane:
+    """Within 1.5% of the root of log(shape) - digamma(shape) = s (Minka, 2002)."""
+    return (3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s)
+
+
+@cache
+def _shapes() -> Table:
+    """That root itself, from log(s): a start that leaves very many fits one step to take."""
+
+    def solved(logs: Array) -> Lane:
+        s = np.exp(logs)
+        r = 1 / _rough_shape(s)
+        for _ in range(4):
+            first, second = stirling_rest(r, 1), stirling_rest(r, 2)
+            r = r - (r / 2 + r * r * first - s) / (0.5 + r * (2 * first + r * second))
+        return 1 / r
+
+    return Table(solved, 8.0, 128, 7, 1e-11)
 
 
 class Gamma(Model):
@@ -73,10 +96,10 @@ class Gamma(Model):
         return if_negative(p.shape - 1, 0, (p.shape - 1) / p.rate)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
-        # Within 1.5% of the maximum (Minka, 2002).
         ratio = x.values / x.mean
-        s = x.average(ratio - 1 - np.log(ratio))
-        shape = choose(s > 0, (3 - s + np.sqrt((s - 3) ** 2 + 24 * s)) / (12 * s), np.float64(1.0))
+        logs = np.log(ratio)
+        s = x.average(np.subtract(np.subtract(ratio, 1, out=ratio), logs, out=ratio))
+        shape = choose(s > 0, _shapes()(np.log(s)) if np.size(s) > 1000 else _rough_shape(s), np.float64(1.0))
         return {"shape": shape, "rate": shape / x.mean}
 
     def statistics(self, x: Expr, centre: Expr) -> tuple[Expr, Expr]:
