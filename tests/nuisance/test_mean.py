@@ -141,6 +141,12 @@ def test_a_spread_of_zero(prior):
     assert prior is not STANDARD or fit.distribution.sd() == 1
 
 
+def test_a_spread_just_above_zero():
+    exact = np.geomspace(1e-4, 0.1, 40)
+    model = th.marginalize(th.Normal(mean="nu", var="theta"), {"nu": STANDARD}, shared=False)
+    assert th.fit(model, np.sqrt(1 + exact)[:, None], axis=1).params["theta"] == approx(exact, abs=1e-8)
+
+
 @pytest.mark.parametrize("shared", [True, False])
 def test_covariates_censoring_counts_and_truncation(shared):
     data = {"x": X.clip(0, 2.5), "out": X > 2.5, "z": np.arange(2000.0, 2010), "k": np.arange(10) % 3 + 1}

@@ -49,7 +49,7 @@ def _moment(chart: Chart, order: int, *, gradient: bool = True) -> Callable[...,
 
 
 def _interpolated(compute: Callable[..., Any], fixed: int, order: int, u: Lane, *constants: Lane) -> Any:
-    """A user's density needs an integral for each moment, so many groups share a table in its one parameter."""
+    """A user's density needs an integral for each moment, so many groups share a table of them."""
     if np.size(u) < 500 or len(constants) > fixed + 1:
         return compute(u, *constants)
 

@@ -148,6 +148,11 @@ class _Examination:
         level = (np.abs(falls) < _LEVEL) & ~short
         # Far out, rounding error may stop a search and spoil a probe. What counts is that nothing falls.
         falls, _ = self._falls(which, 3 * self.units)
+        # A maximum close to a limit is still one, if Newton's method closed on it and both sides fall.
+        peaked = (falls > 1e-10 * (1 + np.abs(self.value[which]))).all(axis=0) & np.isfinite(falls).all(
+            axis=0
+        )
+        solid[:, which] |= peaked & (self.climb.contraction[which] < QUADRATIC)
         suspect = (errors > 30 * self.units) | (np.abs(self.travel) > NEARBY)
         headed = np.array([suspect & (self.travel < 0), suspect & (self.travel > 0)])[:, :, which]
         vague = (errors > 30 * self.units)[:, which]

@@ -262,6 +262,8 @@ def as_numbers(value: ArrayLike, what: str) -> Lane:
         array = np.asarray(None)
     if array.dtype.kind not in "biuf":
         raise DataError(f"{what} must be a number or an array of numbers, but it is {quoted(value)}.")
+    if np.ma.is_masked(value):
+        return np.where(np.ma.getmaskarray(value), np.nan, array)[()]
     return array.astype(float, copy=False)[()]
 
 

@@ -165,7 +165,7 @@ class Bayesian(Estimator):
 
 
 class Function(Estimator):
-    def __init__(self, function: Callable[[Array], Any]) -> None:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
 
     def __call__(self, x: Array) -> Array:
@@ -184,6 +184,32 @@ class Function(Estimator):
 
     def estimates(self, samples: Samples, x: Array) -> Array:
         return self(samples.clipped(x))
+
+    def positions(self, x: Array) -> list[int]:
+        """Those along the last axis that it reads: all, unless it reaches its argument by indexing alone."""
+        try:
+            self._function(watched := _Watched(x))
+        except Exception:
+            return list(range(x.shape[-1]))
+        return sorted(watched.read)
+
+
+class _Watched:
+    """Allows indexing, and notes where. Any other use of it fails."""
+
+    def __init__(self, x: Array) -> None:
+        self._x, self.shape, self.ndim, self.read = x, x.shape, x.ndim, set[int]()
+
+    def __getitem__(self, key: Any) -> Any:
+        if not all(isinstance(k, int | slice | list) or k is ... for k in np.index_exp[key]):
+            raise TypeError
+        self.read.update(np.ravel(np.broadcast_to(np.arange(self.shape[-1]), self.shape)[key]).tolist())
+        return self._x[key].copy()
+
+    def __array__(self, *_: object, **__: object) -> Any:
+        raise TypeError
+
+    __eq__ = __ne__ = __bool__ = __iter__ = __array__
 
 
 _LAST_AXIS = (

@@ -17,7 +17,7 @@ from ..nuisance.model import Marginalized
 from ..symbolic.elementary import Hold
 from ..symbolic.factorize import Factoriser, Terms
 from ..symbolic.primitive import Expr, substitute, symbol
-from .textbook import exact, textbook, trial_values
+from .textbook import exact, readable, textbook
 
 SUM, MIN, MAX = (sympy.Function(name, real=True) for name in ("sum", "min", "max"))
 _INDICATOR, _AVERAGE = sympy.Function("indicator"), sympy.Function("prior_mean")
@@ -98,6 +98,15 @@ class _Separator(Factoriser):
                 and (split := self._apart(node.base))
             ):
                 return {split[0] ** node.exp: split[1] ** node.exp}
+            if isinstance(node, sympy.sin | sympy.cos) and node.args[0].is_Add and len(node.args[0].args) < 4:
+                a, b = node.args[0].as_independent(*self._rows, as_Add=True)
+                if a != 0 and not b.has(*self._variables):
+                    first, second = (
+                        (sympy.cos(b), -sympy.sin(b))
+                        if isinstance(node, sympy.cos)
+                        else (sympy.sin(b), sympy.cos(b))
+                    )
+                    return {first: sympy.cos(a), second: sympy.sin(a)}
             if isinstance(node, exp):
                 terms = super()._terms(node.args[0])
                 shared = terms.pop(sympy.S.One, sympy.S.Zero)
@@ -131,7 +140,7 @@ class Names:
             self.fresh("x", positive=self.support[0].is_nonnegative or None),
             self.fresh("n", positive=True),
         )
-        self.of[symbol("x")], self.binary = self.x, model.discrete and self.support == [0, 1]
+        self.of[symbol("x")], self.discrete = self.x, model.discrete
 
     def fresh(self, name: str, **assumptions: Any) -> Expr:
         while name in self._taken:
@@ -170,7 +179,7 @@ def factorize(model: ModelLike) -> Factorization:
     ):
         return Factorization(model, [])
     coefficients, log_h, rest = found
-    coefficients, constants = _independent(coefficients, model, names)
+    coefficients = _independent(coefficients)
     formulas = [SUM(data) for data in coefficients] + [
         f(names.x) for f, m in zip((MIN, MAX), moving, strict=True) if m
     ]
@@ -183,17 +192,24 @@ def factorize(model: ModelLike) -> Factorization:
                     *((names.support[0], t) if formula.func == MIN else (t, names.support[1])), evaluate=False
                 )
             )
-    quoted = {s: sympy.Symbol(f"`{s.name}`") for s in names.covariates if not s.name.isidentifier()}
+    texts = {s: sympy.Symbol(f"`{s.name}`") for s in names.covariates if not s.name.isidentifier()}
+    texts[names.x] = sympy.Symbol(data_name(model, "x"))
+    symbols = {t: readable(formula) for t, formula in symbols.items()}
     statistics = [
-        str(formula.xreplace(quoted)).replace("Abs(", "abs(").replace("loggamma(", "lgamma(")
-        for formula in formulas
+        str(f.xreplace(texts)).replace("Abs(", "abs(").replace("loggamma(", "lgamma(")
+        for f in symbols.values()
     ]
-    return Factorization(model, statistics, g, _exponential(log_h + constants), symbols)
+    return Factorization(model, statistics, readable(g), readable(_exponential(log_h)), symbols)
+
+
+def data_name(model: Model, name: str) -> str:
+    """What a statistic calls x or n. It gains an underscore if a covariate has that name."""
+    return data_name(model, name + "_") if name in model.covariates else name
 
 
 def _collected(density: Expr, names: Names) -> tuple[dict[Expr, Expr], Expr, Expr] | None:
     """The coefficient of each function of the data; log h; and the sum of what is free of x."""
-    separated = _Separator([names.x], names.parameters, {})(density)
+    separated = _Separator([names.x], names.parameters, {})(expanded(density, names.x))
     if separated is None:
         return None
     coefficients: dict[Expr, Expr] = {}
@@ -259,33 +275,21 @@ def expanded(expression: Expr, x: Expr) -> Expr:
     )
 
 
-def _independent(coefficients: dict[Expr, Expr], model: Model, names: Names) -> tuple[dict[Expr, Expr], Expr]:
-    """Merge the statistics whose coefficients are linearly dependent. Also what that adds to log h."""
-    if len(coefficients) < 2 or not all(
-        c.atoms(sympy.core.function.AppliedUndef) == set() for c in coefficients.values()
-    ):
-        return coefficients, sympy.S.Zero
-    trials = np.array(list(trial_values(model, len(coefficients) + 3).values())).T
-    points = [dict(zip(names.parameters, map(sympy.Float, trial), strict=True)) for trial in trials]
-    kept: list[Any] = []
-    columns, constants = [np.ones(len(points))], sympy.S.Zero
-    for data, coefficient in coefficients.items():
-        column, basis = (
-            np.array([complex(coefficient.xreplace(p)).real for p in points]),
-            np.transpose(columns),
-        )
-        weights = np.linalg.lstsq(basis, column)[0]
-        if np.abs(basis @ weights - column).max() > 1e-11 * np.abs(column).max():
-            kept.append([data, coefficient])
-            columns.append(column)
-            continue
-        first, *others = (
-            sympy.nsimplify(round(weight, 12), rational=True, tolerance=1e-10) for weight in weights
-        )
-        constants += first * data
-        for pair, weight in zip(kept, others, strict=True):
-            pair[0] += weight * data
-    return dict(kept), constants
+def _independent(coefficients: dict[Expr, Expr]) -> dict[Expr, Expr]:
+    """Merge the statistics whose coefficients are linearly dependent."""
+    order = list(coefficients)[::-1]
+    columns: list[dict[Expr, Expr]] = [{} for _ in order]
+    for column, data in zip(columns, order, strict=True):
+        for term in sympy.Add.make_args(coefficients[data]):
+            number, function = term.as_coeff_Mul()
+            column[function] = column.get(function, 0) + number
+    functions = dict.fromkeys(function for column in columns for function in column)
+    table, kept = sympy.Matrix([[column.get(f, 0) for column in columns] for f in functions]).rref()
+    merged = [
+        (sympy.Add(*(w * data for w, data in zip(table.row(i), order, strict=True))), k)
+        for i, k in enumerate(kept)
+    ]
+    return {data: coefficients[order[k]] for data, k in merged[::-1]}
 
 
 def _exponential(exponent: Expr) -> Expr:

@@ -109,13 +109,18 @@ def _of_a_function(function: Function, law: Model) -> tuple[float, float, float]
     scores = (np.arange(_PROBES) + 0.5) * 12 / _PROBES - 6
     weights = np.exp(-scores * scores / 2)
     extra, rng, found = law.quantile(ndtr(scores)), np.random.default_rng(0), []
+    if law.discrete and extra[-1] - extra[0] < _PROBES:
+        weights = law.pdf(extra := np.arange(extra[0], extra[-1] + 1))
     for size in _BASE // 4, _BASE:
         base = rng.permutation(law.quantile((np.arange(size) + 0.5) / size))
-        parts = (function(np.c_[np.tile(base, (len(part), 1)), part]) for part in np.array_split(extra, 12))
+        parts = (
+            function(np.c_[np.tile(base, (len(part), 1)), part])
+            for part in np.array_split(extra, min(len(extra), 12))
+        )
         influence = (size + 1) * (np.concatenate(list(parts)) - (limit := function(base[None])[0]))
         centred = influence - np.average(influence, weights=weights)
         found.append(np.average(centred**2, weights=weights))
-    tails = (weights * centred**2)[[0, -1]].sum() / weights.sum()
+    tails = (weights * centred**2 * (weights < 1e-6))[[0, -1]].sum() / weights.sum()
     if not (abs(found[1] - found[0]) < 0.02 * found[1] and tails < 1e-3 * found[1]):
         raise ModelError(
             f"An estimator has no influence function with a finite, steady mean square. {_SIMULATE}"

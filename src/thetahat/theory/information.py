@@ -37,7 +37,7 @@ def information_roots(setting: Setting) -> Array:
     check_regular(setting)
     size, step = len(setting.values), max(_UNITS // setting.rows, 1)
     roots = np.full((setting.count, size, size), np.nan)
-    if setting.complete and not setting.model.structure.law.latent:
+    if setting.complete and not setting.model.structure.law.placed:
         for points in np.array_split(np.arange(setting.count), -(-setting.count // (64 * step))):
             roots[points] = _triangular(_complete(setting, points) / setting.rows**0.5)
     todo = np.flatnonzero(np.isnan(roots).any(axis=(1, 2)))

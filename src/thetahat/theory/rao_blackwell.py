@@ -83,17 +83,17 @@ class RaoBlackwellized:
             self._free = {
                 name for name, value in vars(structure.standard()).items() if symbols_in(value) & free
             }
+            # Tied arguments can leave fewer statistics than the family's law conditions on.
+            tied, trial = len(self._free) != len(self.statistics), self._member.sample((1, 3), rng=0)
             with np.errstate(all="ignore"):
-                refused = (
-                    not self._summed and self._resampled(self._member.sample((1, 3), rng=0), 2, 0) is None
-                )
+                refused = not self._summed and (tied or self._resampled(trial, 2, 0) is None)
         if refused:
             cause = (
                 "is not known here" if self.statistics else "does not help, as they do not reduce the sample"
             )
             raise ModelError(
-                f"For {model}, the law of a sample given its sufficient statistics {cause}. Fix a shape, or "
-                "use the estimate of a fit, which depends on those statistics alone."
+                f"For {model}, the law of a sample given its sufficient statistics {cause}. Use the "
+                "estimate of a fit, which depends on those statistics alone."
             )
 
     def __repr__(self) -> str:
@@ -118,11 +118,15 @@ class RaoBlackwellized:
         count = self._count(len(totals), 4 * n)
         for i, total in enumerate(totals):
             law, rng = GivenSum(self._member, n, total), np.random.default_rng(self._seed)
-            if (mean := law.exact_mean(self._function, law.draw(rng, min(count, 2000)), rng)) is not None:
-                found[0, i] = mean
-                continue
-            values = np.concatenate([self._function(law.draw(rng, size)) for size in _pieces(count, n)])
-            found[:, i] = values.mean(), values.std(ddof=1) / count**0.5
+            some = law.draw(rng, 3)
+            used = self._function.positions(some)
+            if (listed := law.listed(len(used))) is not None:
+                samples = np.tile(some[0], (len(listed[0]), 1))
+                samples[:, used] = listed[0]
+                found[0, i] = listed[1] @ self._function(samples)
+            else:
+                values = np.concatenate([self._function(law.draw(rng, size)) for size in _pieces(count, n)])
+                found[:, i] = _mean(values, np.zeros(count))
         return found[:, which]
 
     def _resampled(self, rows: Array, count: int, piece: int) -> Any:
@@ -145,7 +149,18 @@ class RaoBlackwellized:
         ]
         if np.ptp(key) <= 1e-9 * np.abs(key).max():
             return self._averaged(rows)
-        return np.array([np.interp(key, key[nodes], curve) for curve in self._averaged(rows[nodes])])
+        nodes = nodes[np.r_[True, np.diff(key[nodes]) > 0]]
+        places, (means, errors) = key[nodes], self._averaged(rows[nodes])
+        found = np.array([np.interp(key, places, curve) for curve in (means, errors)])
+        # Where a node is off the line between its neighbours, the curve may have a step.
+        between = means[:-2] + (means[2:] - means[:-2]) * (places[1:-1] - places[:-2]) / (
+            places[2:] - places[:-2]
+        )
+        bent = np.r_[False, np.abs(means[1:-1] - between) > errors[1:-1] + 1e-9 * np.abs(between), False]
+        cell = np.searchsorted(places, key).clip(1, len(places) - 1)
+        if (again := bent[cell] | bent[cell - 1] | (len(places) < 3)).any():
+            found[:, again] = self._averaged(rows[again])
+        return found
 
     def _averaged(self, rows: Array) -> Array:
         n, found = rows.shape[1], []
@@ -159,12 +174,19 @@ class RaoBlackwellized:
                 values.append(self._function(samples.reshape(-1, n)).reshape(len(part), size))
                 logs.append(np.broadcast_to(log_weights, values[-1].shape))
             if values:
-                estimates, heights = np.hstack(values), np.hstack(logs)
-                weights = np.exp(heights - heights.max(axis=1, keepdims=True))
-                weights /= weights.sum(axis=1, keepdims=True)
-                means = (weights * estimates).sum(axis=1, keepdims=True)
-                found.append([means[:, 0], np.linalg.norm(weights * (estimates - means), axis=1)])
+                found.append(_mean(np.hstack(values), np.hstack(logs)))
         return np.hstack(found)
+
+
+def _mean(values: Array, logs: Array) -> Array:
+    """With weights that have these logarithms, along the last axis; and its standard error."""
+    weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    means = (weights * values).sum(axis=-1)
+    errors = np.linalg.norm(weights * (values - means[..., None]), axis=-1)
+    # An event that no draw has met, or that all have, may still have a probability near this.
+    unseen = (values == 0).all(axis=-1) | (values == 1).all(axis=-1)
+    return np.array([means, np.where(unseen, 1 / values.shape[-1], errors)])
 
 
 def _pieces(count: int, n: int) -> list[int]:

@@ -1,6 +1,7 @@
 """Expressions as a textbook writes them: SymPy's own functions in place of the stable primitives."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -72,10 +73,17 @@ def textbook(expression: Expr, names: Mapping[Expr, Expr], rules: Mapping[str, A
 
 
 def exact(value: float) -> Expr:
-    """A short decimal as the fraction that it stands for."""
+    """As the simple fraction or the decimal that it stands for, so that the algebra has no rounding."""
     if not np.isfinite(value):
         return sympy.sympify(value, strict=True)
-    return sympy.Rational(repr(value)) if len(repr(value)) < 10 else sympy.Float(value)
+    simple = Fraction(value).limit_denominator(1000)
+    fraction = simple if float(simple) == value else Fraction(repr(value))
+    return sympy.Rational(fraction.numerator, fraction.denominator)
+
+
+def readable(expression: Expr) -> Expr:
+    """With long fractions as decimals."""
+    return expression.xreplace({r: sympy.Float(r) for r in expression.atoms(sympy.Rational) if r.q > 1000})
 
 
 def trial_values(model: Model, count: int) -> dict[str, Array]:

@@ -1,10 +1,10 @@
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ...numerics.given_means import given_both_means
+from ...numerics.given_means import given_both_means, given_geometric_mean
 from ...numerics.lanes import Array, Lane, choose
 from ...numerics.sketch import Sketch
 from ...numerics.special import stirling_rest
@@ -114,11 +114,12 @@ class Gamma(Model):
     def resampled(
         self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
     ) -> Resampled:
-        if set(free) == {"shape", "rate"}:
-            samples, weights = zip(*(given_both_means(row[0], rng, count) for row in x), strict=True)
-            return np.array(samples), np.array(weights)
-        if set(free) != {"rate"}:
+        if "loc" in free:
             return None
+        if "shape" in free:
+            draw: Any = given_both_means if "rate" in free else partial(given_geometric_mean, rate=p.rate)
+            samples, weights = zip(*(draw(row[0], rng=rng, count=count) for row in x), strict=True)
+            return np.array(samples), np.array(weights)
         return x.sum(axis=-1, keepdims=True) * rng.dirichlet(np.full(x.shape[-1], p.shape), count), 0.0
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
