@@ -263,7 +263,7 @@ def as_numbers(value: ArrayLike, what: str) -> Lane:
     if array.dtype.kind not in "biuf":
         raise DataError(f"{what} must be a number or an array of numbers, but it is {quoted(value)}.")
     if np.ma.is_masked(value):
-        return np.where(np.ma.getmaskarray(value), np.nan, array)[()]
+        return np.where(np.ma.getmask(value), np.nan, array)[()]
     return array.astype(float, copy=False)[()]
 
 

@@ -30,7 +30,7 @@ def fisher_information(
     at : dict
         A value of each free parameter. Arrays broadcast to a grid, whose axes come before the matrix's.
     n : int, optional
-        For that of a whole sample. A model with a shared nuisance needs it.
+        For that of a whole sample. A model with a shared nuisance needs it, and has it simulated.
     design : table or dict
         A column for each covariate. The information is the mean over its rows. ``given`` may stand in.
     censor : number or pair
@@ -169,6 +169,23 @@ def _roots(setting: Setting, n: Any) -> Lane:
     return joint_roots(setting, checked_count(n, "n"))
 
 
+def _slopes(setting: Setting, target: Target) -> tuple[Lane, Lane]:
+    """The gradient, ``(points, p)``, with NaN at a corner; and where it is 0 at that very point alone."""
+
+    def at(j: int, steps: int) -> Lane:
+        values = list(setting.values)
+        values[j] = values[j] + steps * np.maximum(1e-14 * np.abs(values[j]), 1e-30)
+        return stack(target.gradient(setting.model, values), setting.count).T
+
+    slopes = at(0, 0)
+    flat, size = np.zeros(slopes.shape, bool), np.linalg.norm(slopes, axis=1)
+    for j in np.flatnonzero((slopes == 0).any(axis=0)):
+        near, far = (np.abs(at(int(j), steps)[:, j]) for steps in (1, 8))
+        flat[:, j] = (slopes[:, j] == 0) & (near > 0)
+        slopes[flat[:, j] & (far < 1.01 * near) & (near > 1e-9 * size), j] = np.nan
+    return slopes, flat
+
+
 def least_variance(setting: Setting, target: Target, n: Any) -> Lane:
     if target.quantity.stepped:
         raise ModelError(
@@ -178,18 +195,21 @@ def least_variance(setting: Setting, target: Target, n: Any) -> Lane:
     if (infinite := np.isinf(roots).any(axis=(1, 2))).any():
         raise ModelError(
             f"The Cramer-Rao bound does not apply at {setting.place(int(infinite.argmax()))}: the "
-            "information is infinite, so the model is not regular there. Measure estimators with risk()."
+            "information is infinite or the support moves, so the model is not regular there. Measure "
+            "estimators with risk()."
         )
     setting.truth(target)
-    slopes = stack(target.gradient(setting.model, setting.values), setting.count).T
+    slopes, flat = _slopes(setting, target)
     if not (smooth := np.isfinite(slopes).all(axis=1)).all():
         raise ModelError(f"{quoted(target.text)} has no derivative at {setting.place(int(smooth.argmin()))}.")
     units = np.linalg.norm(roots, axis=1)
+    unseen = (flat & (units == 0)).any(axis=1)
     slopes = slopes / (units := np.where(units > 0, units, 1.0))
     _, sizes, ways = np.linalg.svd(roots / units[:, None])
     parts, blind = (ways @ slopes[..., None])[..., 0], sizes <= _SINGULAR
     if (
-        lost := (np.abs(parts) * blind > 1e-7 * np.linalg.norm(slopes, axis=1, keepdims=True)).any(axis=1)
+        lost := unseen
+        | (np.abs(parts) * blind > 1e-7 * np.linalg.norm(slopes, axis=1, keepdims=True)).any(axis=1)
     ).any():
         raise NotIdentifiedError(
             f"Such data say nothing of {quoted(target.text)} at {setting.place(int(lost.argmax()))}, while "

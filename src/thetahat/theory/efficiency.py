@@ -61,7 +61,12 @@ def efficiency(
             asymptotic_variance(as_estimator(given, setting, target.text), setting, target)
             for given in (estimator, versus)
         )
-        return setting.shaped(other / own)
+        if (undefined := np.isnan(ratio := other / own)).any():
+            raise ModelError(
+                f"At {setting.place(int(undefined.argmax()))} neither variance falls as 1/n, so they have no "
+                "ratio in the limit. Give n= to simulate instead."
+            )
+        return setting.shaped(ratio)
 
 
 def _simulated(experiment: Experiment) -> tuple[Array, Array]:

@@ -143,7 +143,7 @@ class Bayesian(Estimator):
     def __init__(self, bayes: Bayes, setting: Setting, of: str) -> None:
         self.model = setting.model if bayes.model is None else as_model(bayes.model)
         check_request(self.model, "ml", None)
-        self._prior, self._point, self.target = (
+        self.prior, self._point, self.target = (
             Prior(self.model, bayes.prior),
             bayes.point,
             _target(self.model, setting, of),
@@ -151,7 +151,7 @@ class Bayesian(Estimator):
 
     def _summary(self, samples: Samples, x: Array, summary: Callable[[Any], Any], rows: int) -> Array:
         post = concluded(
-            bayes.Task(self.model, self._prior, samples.seen(self.model, x), None, None, 0), quiet=True
+            bayes.Task(self.model, self.prior, samples.seen(self.model, x), None, None, 0), quiet=True
         )
         if not (post.status == "ok").any():
             return np.full((rows, len(x)), np.nan)

@@ -20,18 +20,28 @@ from ..numerics.lanes import Array, Lane, inner, stack
 from ..symbolic.derivatives import jet
 from ..symbolic.sums import WEIGHT
 from .bounds import least_variance
+from .contamination import limit_and_variance
 from .estimators import Bayesian, Estimator, Fitted, Function
 from .nodes import Formulas, X
 from .setting import Setting
+from .tails import judged
 
 _SIMULATE = "Give n= to simulate instead."
-_BASE, _PROBES = 20_000, 240
 
 
 def asymptotic_variance(estimator: Estimator, setting: Setting, target: Target) -> Lane:
     if setting.joint:
         raise ModelError(f"Under a shared nuisance, variances need not fall as 1/n. {_SIMULATE}")
     method = getattr(estimator, "method", "ml")
+    if isinstance(estimator, Bayesian) and estimator.model == setting.model:
+        for name, (low, high) in estimator.prior.domain.items():
+            if not np.all(
+                (low < (truth := setting.values[setting.model.parameters.index(name)])) & (truth < high)
+            ):
+                raise ModelError(
+                    f"A true value of {name} is not inside the range of its prior, {low:g} to {high:g}, "
+                    f"so the posterior is not normal about it in the limit. {_SIMULATE}"
+                )
     if isinstance(estimator, Fitted | Bayesian) and estimator.model == setting.model and method == "ml":
         return least_variance(setting, target, None)
     if not setting.complete or setting.design:
@@ -45,7 +55,8 @@ def asymptotic_variance(estimator: Estimator, setting: Setting, target: Target) 
             found.append(_of_moments(setting, point, target))
             continue
         if isinstance(estimator, Function):
-            limit, variance, slack = _of_a_function(estimator, setting.model.at(**setting.named(point)))
+            limit, variance = limit_and_variance(estimator, setting.model.at(**setting.named(point)))
+            slack = 0.02
         else:
             assert isinstance(estimator, Fitted | Bayesian)
             limit, variance, slack = _of_another_model(estimator.model, estimator.target, setting, point)
@@ -97,32 +108,11 @@ def _of_another_model(
     influence = (
         np.linalg.solve(curvature, np.array(target.gradient(model, params), float)) @ found[1 : size + 1]
     )
-    squares = weights * influence**2
-    endless = not setting.model.discrete and squares[[0, -1]].sum() > 1e-6 * squares.sum()
-    return float(target.at(model, params)), np.inf if endless else float(squares.sum()), 1e-5
-
-
-def _of_a_function(function: Function, law: Model) -> tuple[float, float, float]:
-    """The influence is n times what one more value does to the estimate from n evenly spread quantiles."""
-    from scipy.special import ndtr
-
-    scores = (np.arange(_PROBES) + 0.5) * 12 / _PROBES - 6
-    weights = np.exp(-scores * scores / 2)
-    extra, rng, found = law.quantile(ndtr(scores)), np.random.default_rng(0), []
-    if law.discrete and extra[-1] - extra[0] < _PROBES:
-        weights = law.pdf(extra := np.arange(extra[0], extra[-1] + 1))
-    for size in _BASE // 4, _BASE:
-        base = rng.permutation(law.quantile((np.arange(size) + 0.5) / size))
-        parts = (
-            function(np.c_[np.tile(base, (len(part), 1)), part])
-            for part in np.array_split(extra, min(len(extra), 12))
-        )
-        influence = (size + 1) * (np.concatenate(list(parts)) - (limit := function(base[None])[0]))
-        centred = influence - np.average(influence, weights=weights)
-        found.append(np.average(centred**2, weights=weights))
-    tails = (weights * centred**2 * (weights < 1e-6))[[0, -1]].sum() / weights.sum()
-    if not (abs(found[1] - found[0]) < 0.02 * found[1] and tails < 1e-3 * found[1]):
-        raise ModelError(
-            f"An estimator has no influence function with a finite, steady mean square. {_SIMULATE}"
-        )
-    return float(limit), float(found[1]), 0.02
+    rows = np.sqrt(weights) * influence
+    if not setting.model.discrete:
+        rows, error = judged(*(part.reshape(1, 1, -1, 1) for part in (rows, x, weights)))
+        if error[0] > 1e-3:
+            raise ModelError(
+                f"At {setting.place(point)}, an estimator's variance is nearly infinite. {_SIMULATE}"
+            )
+    return float(target.at(model, params)), float((rows * rows).sum()), 1e-5

@@ -9,11 +9,13 @@ import numpy as np
 
 from ..errors import ConvergenceError, ModelError
 from ..likelihood.information import InformationRoot, moves_a_sharp_end
+from ..models.model import Model
 from ..numerics.lanes import Array, Integers, Lane
 from ..symbolic.derivatives import Differentiator
-from ..symbolic.primitive import Expr
+from ..symbolic.primitive import Expr, symbols_in
 from .nodes import Formulas, X
 from .setting import Setting
+from .tails import judged
 
 _UNITS = 512
 """Points of the grid times rows of the design that are integrated at once."""
@@ -32,6 +34,11 @@ def check_regular(setting: Setting) -> None:
         )
 
 
+def _moves_an_end(model: Model) -> bool:
+    formulas = Formulas(model, {})
+    return any(symbols_in(end) & set(formulas.parameters) for end in formulas.functions.support)
+
+
 def information_roots(setting: Setting) -> Array:
     """``(points, p, p)``, and infinite where the information is."""
     check_regular(setting)
@@ -40,6 +47,9 @@ def information_roots(setting: Setting) -> Array:
     if setting.complete and not setting.model.structure.law.placed:
         for points in np.array_split(np.arange(setting.count), -(-setting.count // (64 * step))):
             roots[points] = _triangular(_complete(setting, points) / setting.rows**0.5)
+        if _moves_an_end(setting.model):
+            for points in np.array_split(np.arange(setting.count), -(-setting.count // step)):
+                roots[points[_Unit(setting, points, slice(_UNITS)).irregular()]] = np.inf
     todo = np.flatnonzero(np.isnan(roots).any(axis=(1, 2)))
     step = max(step // 32, 1) if setting.model.discrete else step
     for start in range(0, len(todo), step):
@@ -115,61 +125,52 @@ class _Unit:
         ends = {name: end for name, end in (("low", low), ("high", high)) if end is not None}
         return self._slopes(closed, lambda: self._formulas.log_mass(closed), **ends)
 
-    def root(self) -> Lane:
+    def _rows(self, fineness: int) -> tuple[Array, Array]:
+        """Each outcome's score times the root of its probability; and the relative error at each point."""
         total, centre = self._range(*self._window)
         if not (total > -650).all():
             raise ModelError("The range of truncate= has no probability, or too little to compute. Widen it.")
-        parts = []
+
+        def weighted(weights: Array, scores: Array) -> Array:
+            same = np.abs(scores - centre) < 1e-14 * np.abs(centre)
+            return np.where((weights > 0) & ~same, np.sqrt(weights) * (scores - centre), 0.0)
+
+        x, weights = self._formulas.nodes(*self._exact, fineness)
+        weights = np.broadcast_to(weights * np.exp(-total), (*self._shape, x.shape[-1]))[..., None]
+        _, scores = self._slopes("exact", lambda: self._formulas.functions.log_density_inside(X), x=x)
+        rows, errors = weighted(weights, scores), np.zeros(self._shape[0])
+        if self._discrete:
+            rows = np.where(np.isnan(rows), np.inf, rows)
+        else:
+            rows, errors = judged(rows, x[..., None], weights)
         for cell in self._cells:
             mass, score = self._range(*cell)
-            weights = np.exp(np.fmax(mass - total, -np.inf) / 2)[..., None]
-            parts.append(np.where(weights > 0, weights * (score - centre), 0.0))
+            share = np.exp(np.fmax(mass - total, -np.inf))[..., None]
+            rows, weights = (
+                np.concatenate(p, axis=2) for p in ((rows, weighted(share, score)), (weights, share))
+            )
+        # Where a change of a parameter makes impossible values possible, the scores do not average to 0.
+        drift, size = (rows * np.sqrt(weights)).sum(axis=2), np.sqrt((rows * rows).sum(axis=2))
+        irregular = (np.abs(drift) > np.maximum(0.01 * size, 1e-12 * self._discrete)).any(axis=(1, 2))
+        irregular &= errors <= _ACCEPTABLE
+        return np.where(irregular[:, None, None, None], np.inf, rows), errors
+
+    def irregular(self) -> Lane:
+        return np.isinf(self._rows(0)[0]).any(axis=(1, 2, 3))
+
+    def root(self) -> Lane:
+        errors = np.full(self._shape[0], np.inf)
         for fineness in range(_FINEST + 1):
-            x, weights = self._formulas.nodes(*self._exact, fineness)
-            weights = (weights * np.exp(-total))[..., None]
-            _, scores = self._slopes("exact", lambda: self._formulas.functions.log_density_inside(X), x=x)
-            rows = np.where(weights > 0, np.sqrt(weights) * (scores - centre), 0.0)
-            rows, errors = (rows, np.zeros(1)) if self._discrete else _judged(rows)
-            if not (errors > _TOLERANCE).any():
+            before, (rows, errors) = errors, self._rows(fineness)
+            # More nodes do nothing for the error of an extrapolated tail.
+            settled = (errors <= _ACCEPTABLE) & (errors > before / 3) & (before <= _ACCEPTABLE)
+            if not ((errors > _TOLERANCE) & ~settled).any():
                 break
-        rows = np.where(np.isnan(rows) & self._discrete, np.inf, rows)
-        if self._discrete:
-            # Off a rate of 0 an impossible count becomes possible, and the scores no longer average to 0.
-            drift = np.nan_to_num(rows * np.sqrt(weights)).sum(axis=2) + 0.0
-            for part, cell in zip(parts, self._cells, strict=True):
-                drift += (part * np.exp(np.fmax(self._range(*cell)[0] - total, -np.inf) / 2)[..., None])[
-                    :, :, 0
-                ]
-            size = np.sqrt((np.concatenate([rows, *parts], axis=2) ** 2).sum(axis=2))
-            rows = np.where((np.abs(drift) > np.maximum(0.01 * size, 1e-12))[:, :, None], np.inf, rows)
-        found = _triangular(np.concatenate([rows, *parts], axis=2))
+        found = _triangular(rows)
         if (failed := (errors > _ACCEPTABLE) | np.isnan(found).any(axis=(1, 2))).any():
             raise ConvergenceError(
                 "The information could not be integrated at "
-                f"{self._setting.place(self._points[failed.argmax()])}. It may be nearly infinite there. Use "
-                "risk() to measure an estimator instead."
+                f"{self._setting.place(self._points[failed.argmax()])}. It may be nearly infinite there, or "
+                "the values too near an end of their range for floats. Use risk() to measure an estimator."
             )
         return found
-
-
-def _judged(rows: Array) -> tuple[Array, Array]:
-    """The rows, infinite where their sum of squares diverges; and its relative error at each point."""
-    usable: Lane = np.isfinite(rows).all(axis=-1, keepdims=True)
-    rows, length = np.where(usable, rows, 0.0), rows.shape[2]
-    squares = rows * rows
-    total = squares.sum(axis=2) + 1e-300
-    errors, diverges = np.abs(2 * squares[:, :, ::2].sum(axis=2) / total - 1) * (total > 1e-290), np.False_
-    for order in 1, -1:
-        # The outermost nodes may have been rounded onto an end of the support.
-        outer = usable[:, :, ::order].argmax(axis=2, keepdims=True) + length // 12
-        last, before = (
-            np.take_along_axis(squares[:, :, ::order], (outer + k).clip(0, length - 1), 2)[:, :, 0]
-            for k in (0, length // 8)
-        )
-        diverges = diverges | ((last > 0.5 * before) & (last * length > 1e-3 * total))
-        errors = np.maximum(errors, last * length / 40 / total)
-    infinite = np.any(diverges, axis=(1, 2))
-    errors = np.where(
-        usable[:, :, length // 3 : -length // 3].all(axis=(1, 2, 3)), errors.max(axis=(1, 2)), 1.0
-    )
-    return np.where(infinite[:, None, None, None], np.inf, rows), np.where(infinite, 0.0, errors)

@@ -21,7 +21,7 @@ from .samples import Samples
 from .setting import Setting
 
 _ROWS, _FEWEST, _MOST = 2_000_000, 2000, 60_000
-LARGEST_SAMPLE = 20_000
+LARGEST_SAMPLE, _ACCEPTABLE = 20_000, 0.02
 
 
 def joint_roots(setting: Setting, n: int) -> Array:
@@ -65,7 +65,13 @@ def _root(samples: Samples, point: int) -> Lane:
         raise ConvergenceError(
             f"The likelihood of some simulated samples could not be computed at {setting.place(point)}."
         )
-    mean = np.linalg.lstsq(np.c_[np.ones(count), known], curvatures)[0][0].reshape(size, size)
+    weights = np.linalg.lstsq(known := np.c_[np.ones(count), known], curvatures)[0]
+    mean, errors = weights[0].reshape(size, size), (curvatures - known @ weights).std(axis=0) / count**0.5
+    if (errors[:: size + 1] > _ACCEPTABLE * np.abs(mean.diagonal())).any():
+        raise ConvergenceError(
+            f"At {setting.place(point)} the information of a sample varies too much to be simulated to "
+            f"{_ACCEPTABLE:.0%}, as it does when nearly every value is censored. Use risk() instead."
+        )
     unit = np.sqrt(np.abs(mean.diagonal())) + 1e-300
     sizes, ways = np.linalg.eigh(mean / unit / unit[:, None])
     return np.sqrt(np.where(sizes > 1e-10, sizes, 0.0))[:, None] * ways.T * unit
@@ -75,9 +81,9 @@ def _controls(law: Lane, x: Array, scores: Array, samples: Samples) -> Array:
     """Functions of each sample whose means are zero."""
     z = (
         (x - law.mean(given=samples.given)) / law.sd(given=samples.given)
-        if samples.setting.complete
+        if not samples.truncated
         else np.nan * x
     )
     total, squares = z.sum(axis=1) / samples.n**0.5, (z * z).mean(axis=1) - 1
-    own = np.array([total, total * total - 1, squares])
+    own = np.array([total, total * total - 1, squares, *samples.excess_censored(law, x)])
     return np.vstack([own, scores, scores * scores - 1, *(own * w for w in scores)])

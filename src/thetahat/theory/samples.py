@@ -38,10 +38,10 @@ class Samples:
             far if end is None else end[0] if setting.rows == 1 else np.tile(end, n // setting.rows)
             for end, far in zip(ends, [-np.inf, np.inf] * 2, strict=True)
         )
-        self._truncated = any(end is not None for end in setting.window)
+        self.truncated = any(end is not None for end in setting.window)
 
     def within_window(self, law: Model) -> Model:
-        return Truncated(law, *self._window) if self._truncated else law
+        return Truncated(law, *self._window) if self.truncated else law
 
     def _drawn(self, point: int, count: int, rng: np.random.Generator, inverting: bool) -> Lane:
         model, values, shape = self.setting.model, self.setting.named(point), (count, self.n)
@@ -49,7 +49,7 @@ class Samples:
             law = model.given_scores(
                 rng.standard_normal((len(model.latent), count, 1 if model.shared else self.n)), values
             )
-            if self._truncated and not model.shared:
+            if self.truncated and not model.shared:
                 drawn = law.sample(shape, rng=rng, given=self.given)
                 return redrawn_until_seen(model, values, drawn, self.given or {}, self._window, rng)
         else:
@@ -88,6 +88,15 @@ class Samples:
         """A censored value stands at its limit."""
         return x if self.setting.censor[0] is self.setting.censor[1] else np.clip(x, self._left, self._right)
 
+    def excess_censored(self, law: Model, x: Array) -> list[Array]:
+        """For each side that is censored, a sample's share of such values less its expectation."""
+        ends = (self._left, self._right - law.discrete * 0.5)
+        return [
+            ((x <= end) - law.cdf(end, given=self.given)).mean(axis=1)
+            for end, stated in zip(ends, self.setting.censor, strict=True)
+            if stated is not None
+        ]
+
     def seen(self, model: Model, x: Array) -> Sample:
         """Rows of values as one group each, for a model that may use fewer covariates."""
         count, given = len(x), self.given or {}
@@ -99,16 +108,16 @@ class Samples:
 
         low = high = np.asarray(x, float).ravel()
         if self.setting.censor[0] is not self.setting.censor[1]:
-            left, right = self._left, self._right
+            left, right, (lower, upper) = self._left, self._right, self._window
             if model.discrete:
-                left, right = np.floor(left), np.ceil(right)
-            low = np.where(x <= left, self._window[0], np.minimum(x, right)).ravel()
-            high = np.where(x >= right, self._window[1], np.maximum(x, left)).ravel()
+                left, right, lower, upper = np.floor(left), np.ceil(right), np.ceil(lower), np.floor(upper)
+            low = np.where(x <= left, lower, np.maximum(np.minimum(x, right), lower)).ravel()
+            high = np.where(x >= right, upper, np.minimum(np.maximum(x, left), upper)).ravel()
         return Sample(
             low,
             high,
             {},
-            window=(tiled(self._window[0]), tiled(self._window[1])) if self._truncated else None,
+            window=(tiled(self._window[0]), tiled(self._window[1])) if self.truncated else None,
             covariates={name: tiled(given[name]) for name in model.covariates},
             groups=slices((count,), self.n),
             extent=(low.min(), low.max()) if low is high else None,

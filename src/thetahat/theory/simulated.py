@@ -18,6 +18,10 @@ class SimulatedArray(np.ndarray[Any, Any]):
 
     error: Any
 
+    def __reduce__(self) -> Any:
+        plain = np.asarray(self)
+        return (with_error, (plain, self.error)) if hasattr(self, "error") else plain.__reduce__()
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else array
 
