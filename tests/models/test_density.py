@@ -144,3 +144,9 @@ def test_parameters_covariates_and_arrays():
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises(th.ModelError, match=message):
         mistake()
+
+
+def test_many_quantiles_beside_a_singular_end():
+    law = th.Density("0.5/sqrt(1 - x)", support=(0, 1))
+    p = stats.norm.cdf(np.linspace(-8, 8, 4000))
+    assert law.quantile(p) == pytest.approx(p * (2 - p), rel=1e-7)

@@ -151,16 +151,17 @@ def _quantile(density: Function, mesh: Mesh, sets: Indices, log_below: Floats, l
     if mesh.discrete:
         target *= np.where(upper, 1 + 1e-12, 1 - 1e-12)  # a cdf that equals p must not miss it by rounding
     todo = valid & (target > 0)
-    if todo.any():
-        sets, upper, target = sets[todo], upper[todo], target[todo]
-        result[todo] = _solve(
-            density, mesh, sets, upper, target, *_bracket(density, mesh, sets, upper, target)
-        )
+    # Cuts that crowd against a singular end spoil the cells there, so what fails is tried without them.
+    for divisions in 2, 0:
+        if todo.any():
+            task = density, mesh, sets[todo], upper[todo], target[todo]
+            result[todo] = _solve(*task, *_bracket(*task, divisions))
+            todo = todo & np.isnan(result)
     return result
 
 
 def _bracket(
-    density: Function, mesh: Mesh, sets: Indices, upper: Flags, target: Floats
+    density: Function, mesh: Mesh, sets: Indices, upper: Flags, target: Floats, divisions: int
 ) -> tuple[Floats, ...]:
     """The cell [a, b) in which each tail reaches its target, and the tail's mass without and with the cell.
 
@@ -169,7 +170,7 @@ def _bracket(
     used = np.unique(sets)
     ends = keys(np.tile(used, 2), np.r_[mesh.lower[used], mesh.upper[used] + mesh.discrete])
     cuts = np.union1d(mesh.knots[np.isin(mesh.knots.real, used)], ends)
-    for remaining in (2, 1, 0):
+    for remaining in range(divisions, -1, -1):
         owner, x, at = cuts.real.astype(int), cuts.imag, np.arange(cuts.size)
         cells = _cells(mesh, density, owner, x)
         below = _range_sums(cells, np.searchsorted(owner, owner), at)
@@ -199,7 +200,10 @@ def _solve(
     def excess(x: Floats, rows: Indices) -> Floats:
         cut = x + mesh.discrete
         left, right = np.where(upper[rows], cut, a[rows]), np.where(upper[rows], b[rows], cut)
-        tail = _confirmed(outer[:, rows] + measure(mesh, density, sets[rows], left, right))
+        found = outer[:, rows] + measure(mesh, density, sets[rows], left, right)
+        # So near an end, floats are too coarse to confirm the tail, and its error hardly moves the answer.
+        beside = np.abs(x - np.where(upper[rows], mesh.upper[sets[rows]], mesh.lower[sets[rows]]))
+        tail = np.where(beside < 1e-11 * np.abs(x), found[0], _confirmed(found))
         return np.asarray(sign[rows] * np.log(tail / target[rows]))
 
     fraction = np.nan_to_num(np.log(target / outer[0]) / np.log(inner / outer[0]), nan=0.5)
