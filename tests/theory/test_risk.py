@@ -224,3 +224,10 @@ def test_the_examples(name, arguments, words, tmp_path, monkeypatch, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"{name}.py"))
     assert words in capsys.readouterr().out
     assert (tmp_path / "risk.png").exists() == (name == "median_risk")
+
+
+def test_version_1_pickles_still_open():
+    study = pickle.loads((Path(__file__).parent / "data" / "version_1.pickle").read_bytes())
+    assert (np.abs(study.mse["ml"] - [0.4, 6.4]) < 4 * study.se.mse["ml"]).all()
+    assert study.coverage["ml"] == approx(0.94, abs=0.02)
+    assert "ml" in repr(study)
