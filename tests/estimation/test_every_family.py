@@ -21,6 +21,12 @@ CASES = {
     "Gamma": ({"shape": 2.5, "rate": 0.5}, lambda shape, rate: stats.gamma(shape, scale=1 / rate)),
     "Weibull": ({"shape": 1.7, "scale": 9}, lambda shape, scale: stats.weibull_min(shape, scale=scale)),
     "Gumbel": ({"loc": 5, "scale": 2}, stats.gumbel_r),
+    "GumbelMin": ({"loc": 5, "scale": 2}, stats.gumbel_l),
+    "InverseGamma": ({"shape": 3.5, "scale": 9}, lambda shape, scale: stats.invgamma(shape, scale=scale)),
+    "LogLogistic": ({"shape": 2.7, "scale": 9}, lambda shape, scale: stats.fisk(shape, scale=scale)),
+    "BirnbaumSaunders": ({"shape": 0.6, "scale": 9}, lambda c, scale: stats.fatiguelife(c, scale=scale)),
+    "HalfNormal": ({"scale": 2}, lambda scale: stats.halfnorm(scale=scale)),
+    "Rayleigh": ({"scale": 2}, lambda scale: stats.rayleigh(scale=scale)),
     "GEV": ({"loc": 5, "scale": 2, "shape": 0.1}, lambda m, s, k: stats.genextreme(-k, m, s)),
     "GPD": ({"scale": 3, "shape": 0.2}, lambda s, k: stats.genpareto(k, scale=s)),
     "Beta": ({"a": 2, "b": 5}, stats.beta),
@@ -74,7 +80,7 @@ def likelihood(name, discrete, low, high, window):
 
 
 def test_no_family_is_left_out():
-    assert {family.__name__ for family in FAMILIES} == {*CASES, "Uniform", "Bernoulli"}
+    assert {family.__name__ for family in FAMILIES} == {*CASES, "Uniform", "Pareto", "Bernoulli"}
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -149,6 +155,12 @@ def test_counts_are_repeated_rows(name):
         "GPD",
         "LogNormal",
         "Exponential",
+        "GumbelMin",
+        "InverseGamma",
+        "LogLogistic",
+        "BirnbaumSaunders",
+        "HalfNormal",
+        "Rayleigh",
     ],
 )
 @given(power=st.floats(-60, 60), offset=st.floats(-1e6, 1e6), seed=st.integers(0, 99))
@@ -188,3 +200,17 @@ def test_another_parameterisation_is_the_same_fit(other, quantities):
     for name, quantity in quantities.items():
         assert fit.estimate(name) == approx(usual.estimate(quantity), rel=1e-5)
         assert list(fit.interval(name)) == approx(list(usual.interval(quantity)), rel=1e-6)
+
+
+@pytest.mark.parametrize("loc", [None, -40])
+def test_pareto(loc):
+    y = th.Pareto(shape=3, scale=2).sample(30, rng=0)
+    model, x, rate = th.Pareto(loc=loc), y + (loc or 0), 1 / np.log(y / y.min()).mean()
+    fit = th.fit(model, x)
+    assert (fit.status, fit.params) == ("boundary", approx({"shape": rate, "scale": y.min()}))
+    # The ratio of the least value to the scale has an F distribution, on the scale of logarithms.
+    exact = y.min() * np.exp(-stats.f.ppf(0.95, 2, 58) / (29 * rate))
+    assert fit.interval("scale").low == approx(exact, abs=0.05 * (y.min() - exact))
+    with pytest.raises(th.DataError, match="above"):
+        th.fit(model, [loc or 0, *x])
+    assert th.fit("Pareto(scale=2, loc='l')", y - 40).params["l"] == approx(y.min() - 42)

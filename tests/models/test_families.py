@@ -281,6 +281,71 @@ KIT = {
         lambda c, s: stats.weibull_min(c, scale=s),
         half_line,
     ),
+    "InverseGamma": Entry(
+        "shape scale",
+        [(5.5, 0.7), (0.05, 3), (1.5, 1e-9), (40, 1e9), (1e5, 2), (3, 2, -5)],
+        lambda x, a, s: s**a * x ** (-a - 1) * mp.exp(-s / x - log_gamma(a)),
+        lambda x, a, s: gamma_tails(a, s / x)[::-1],
+        lambda k, a, s: s**k * mp.rf(a, -k) if k < a else inf,
+        lambda a, s: stats.invgamma(a, scale=s),
+        half_line,
+        lambda a, s: [mean_and_sd(stats.invgamma(a, scale=s))],
+    ),
+    "LogLogistic": Entry(
+        "shape scale",
+        [(4.7, 3), (0.2, 1), (1, 1e-9), (2.5, 1), (25, 1e9), (1e4, 2), (2, 5, 40)],
+        lambda x, c, s: c / s * (x / s) ** (c - 1) / (1 + (x / s) ** c) ** 2,
+        lambda x, c, s: (1 / (1 + (s / x) ** c), 1 / (1 + (x / s) ** c)),
+        lambda k, c, s: s**k / mp.sincpi(k / c) if k < c else inf,
+        lambda c, s: stats.fisk(c, scale=s),
+        half_line,
+    ),
+    "Pareto": Entry(
+        "shape scale",
+        [(4.7, 3), (0.2, 1), (1.5, 1e-9), (25, 1e9), (1e4, 2), (3, 5, -4)],
+        lambda x, c, s: c / x * (s / x) ** c,
+        lambda x, c, s: hazard_tails(c * mp.log(x / s)),
+        lambda k, c, s: c * s**k / (c - k) if k < c else inf,
+        lambda c, s: stats.pareto(c, scale=s),
+        lambda c, s: (s, inf),
+    ),
+    "BirnbaumSaunders": Entry(
+        "shape scale",
+        [(0.6, 3), (20, 1), (1, 1e-9), (2.5, 1e9), (1e-4, 2), (0.3, 5, 40)],
+        lambda x, c, s: mp.npdf((x - s) / mp.sqrt(x * s) / c) * (x + s) / (2 * c * x * mp.sqrt(x * s)),
+        lambda x, c, s: normal_tails((x - s) / mp.sqrt(x * s) / c),
+        lambda k, c, s: (
+            s**k * (mp.besselk(k + 0.5, c**-2) + mp.besselk(k - 0.5, c**-2)) / mp.besselk(0.5, c**-2) / 2
+        ),
+        lambda c, s: stats.fatiguelife(c, scale=s),
+        half_line,
+    ),
+    "HalfNormal": Entry(
+        "scale",
+        [(2,), (1e-9,), (1e9,), (3, -5)],
+        lambda x, s: 2 * mp.npdf(x, 0, s),
+        lambda x, s: (mp.erf(x / s / mp.sqrt(2)), mp.erfc(x / s / mp.sqrt(2))),
+        lambda k, s: (s * mp.sqrt(2)) ** k * mp.gamma(mp.mpf(k + 1) / 2) / mp.sqrt(mp.pi),
+        lambda s: stats.halfnorm(scale=s),
+        half_line,
+    ),
+    "Rayleigh": Entry(
+        "scale",
+        [(2,), (1e-9,), (1e9,), (3, -5)],
+        lambda x, s: x / s**2 * mp.exp(-((x / s) ** 2) / 2),
+        lambda x, s: hazard_tails((x / s) ** 2 / 2),
+        lambda k, s: (s * mp.sqrt(2)) ** k * mp.gamma(1 + mp.mpf(k) / 2),
+        lambda s: stats.rayleigh(scale=s),
+        half_line,
+    ),
+    "GumbelMin": Entry(
+        "loc scale",
+        LOCATION_SCALE,
+        lambda x, m, s: gev_density((m - x) / s, 0) / s,
+        lambda x, m, s: hazard_tails(mp.exp((x - m) / s)),
+        lambda k, m, s: shifted(k, m, -s, lambda j: gev_moment(j, 0)),
+        stats.gumbel_l,
+    ),
     "Gumbel": Entry(
         "loc scale",
         LOCATION_SCALE,
@@ -682,6 +747,12 @@ def test_tails_are_monotone_over_all_doubles(case):
         (th.Weibull(shape=0.5, scale=4), 0, inf),
         (th.Weibull(shape=3, scale=4), 0, 0),
         (th.LogNormal(meanlog=0, sdlog=1), 0, 0),
+        (th.LogLogistic(shape=1, scale=4), 0, 0.25),
+        (th.LogLogistic(shape=0.5, scale=4), 0, inf),
+        (th.InverseGamma(shape=2, scale=4), 0, 0),
+        (th.BirnbaumSaunders(shape=2, scale=4), 0, 0),
+        (th.Rayleigh(scale=4), 0, 0),
+        (th.Pareto(shape=2, scale=4), 4, 0.5),
         (th.Beta(a=1, b=3), [0, 1], [3, 0]),
         (th.Beta(a=0.5, b=1), [0, 1], [inf, 0.5]),
         (th.Uniform(low=1, high=5), [1, 5], 0.25),
@@ -909,6 +980,8 @@ def test_other_parameterisations(case):
     family, x = type(case.model), np.array(case.points((0.01, 0.3)))
     forms = case.entry.forms(*(case.arguments[name] for name in case.names))
     for form, arguments in zip(family.forms, forms, strict=True):
+        if not np.isfinite(list(arguments.values())).all():
+            continue  # A heavy tail has no mean and sd to be named by.
         converted = form.from_standard(type("Standard", (), case.arguments))
         assert converted == pytest.approx({name: arguments[name] for name in converted}, rel=1e-7)
         if case.has_threshold:

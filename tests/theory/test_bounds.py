@@ -24,6 +24,12 @@ REGULAR = {
     th.Exponential(): {"rate": 0.3},
     th.Gamma(): {"shape": 2.5, "rate": 0.5},
     th.Weibull(): {"shape": 1.7, "scale": 40},
+    th.GumbelMin(): {"loc": 1, "scale": 2},
+    th.InverseGamma(): {"shape": 3, "scale": 2},
+    th.LogLogistic(): {"shape": 3, "scale": 2},
+    th.BirnbaumSaunders(): {"shape": 0.7, "scale": 2},
+    th.HalfNormal(): {"scale": 2},
+    th.Rayleigh(): {"scale": 2},
     th.Gumbel(): {"loc": 1, "scale": 2},
     th.GEV(): {"loc": 1, "scale": 2, "shape": 0.15},
     th.GPD(): {"scale": 2, "shape": 0.2},
@@ -38,7 +44,7 @@ REGULAR = {
 
 
 def test_every_regular_family_is_listed():
-    assert {type(model) for model in REGULAR} == set(FAMILIES) - {th.Uniform}
+    assert {type(model) for model in REGULAR} == set(FAMILIES) - {th.Uniform, th.Pareto}
 
 
 @pytest.mark.parametrize("scheme", ["complete", "censored", "truncated", "both"])

@@ -20,6 +20,7 @@ examples:
   thetahat posterior counts.csv --model poisson --prior "rate=Gamma(mean=15, sd=5)"
   thetahat fit x.csv --model "Normal(mean='nu', var='theta')" \\
       --nuisance "nu=Normal(mean=0, sd=1)" --shared --criterion median
+  thetahat compare lives.csv --x hours --model weibull --model lognormal
   echo 4.1 3.8 5.2 4.6 | thetahat fit - --model normal --level 0.9
 """
 
@@ -49,6 +50,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         for add_flags in (_nuisance_flags, _data_flags, _result_flags, _file_flags):
             add_flags(command)
 
+    _compare_flags(commands.add_parser("compare", help="rank models on a file", **style))
+    commands.add_parser("families", help="list the families and their arguments", allow_abbrev=False)
+
     # argparse takes "-alpha/beta" and "-1e3" for flags, unless a space comes first.
     return parser.parse_args([f" {word}" if re.match(r"-(?!-|h?$)", word) else word for word in argv])
 
@@ -61,6 +65,16 @@ def _fit_flags(add: Any) -> None:
     add("--replicates", type=int, metavar="N", help="samples to simulate at each step of a calibration")
     add("--rng", type=int, default=0, metavar="SEED", help="the seed of a calibration (default: 0)")
     add("--side", choices=["both", "lower", "upper"], default="both", help="the ends to find (default: both)")
+
+
+def _compare_flags(parser: argparse.ArgumentParser) -> None:
+    parser.usage, parser.description = "%(prog)s FILE [options]", "Rank models on a file."
+    add = parser.add_argument_group("models").add_argument
+    add("--model", **_WORDS, help="a family or a call; repeatable (default: those that suit the data)")
+    add("--criterion", choices=["aic", "aicc", "bic"], default="aic", help="what ranks them (default: aic)")
+    add("--json", **_JSON)
+    _data_flags(parser)
+    _file_flags(parser)
 
 
 def _posterior_flags(add: Any) -> None:
@@ -124,7 +138,7 @@ def _result_flags(parser: argparse.ArgumentParser) -> None:
     add("--of", **_WORDS, metavar="QUANTITY", help='also estimate this, such as "quantile(0.99)"; repeatable')
     add("--given", **_ASSIGNMENTS, help="a covariate's value in the quantities; repeatable")
     add("--level", type=_level, default=0.95, help="the intervals' level (default: 0.95)")
-    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--json", **_JSON)
 
 
 def _file_flags(parser: argparse.ArgumentParser) -> None:
@@ -178,6 +192,7 @@ def _assignment(text: str) -> tuple[str, float]:
 
 
 _WORDS: dict[str, Any] = {"action": "append", "default": [], "type": str.strip}
+_JSON: dict[str, Any] = {"action": "store_true", "help": "print JSON instead of a table"}
 _ASSIGNMENTS: dict[str, Any] = {**_WORDS, "type": _assignment, "metavar": "NAME=VALUE"}
 
 

@@ -84,15 +84,18 @@ def fit(
             raise ModelError(
                 'The method of moments cannot use censoring, truncation or covariates. Use method="ml".'
             )
-        task = Task(model, sample, method, dict(start) if start else None)
-        if sample.groups is None:
-            return Fit(task, *solve_sample(task), {})
-        estimates, solutions, reasons = solve_groups(task)
-    if reasons:
-        first = min(reasons)
-        message = f"{failure_summary(estimates)} The first is {sample.groups.label(first)}: {reasons[first]}"
+        result = solved(Task(model, sample, method, dict(start) if start else None))
+    if sample.groups is not None and (reasons := result._reasons):
+        first, summary = min(reasons), failure_summary(result._estimates)
+        message = f"{summary} The first is {sample.groups.label(first)}: {reasons[first]}"
         warnings.warn(message, FailedGroupsWarning, stacklevel=2)
-    return GroupedFit(task, estimates, solutions, reasons)
+    return result
+
+
+def solved(task: Task) -> Fit | GroupedFit:
+    if task.sample.groups is None:
+        return Fit(task, *solve_sample(task), {})
+    return GroupedFit(task, *solve_groups(task))
 
 
 def read_for(model: Model, x: Any, keywords: DataKeywords) -> Sample:

@@ -11,6 +11,7 @@ from ..models.functions import Functions
 from ..models.model import Model
 from ..models.structure import Structure
 from ..numerics.lanes import Lane
+from ..symbolic.elementary import INFINITY
 from ..symbolic.primitive import symbols_in
 from ..symbolic.source import compile_values
 
@@ -39,16 +40,27 @@ def _known_parts(structure: Structure) -> tuple[Any, ...]:
     ends = Functions(structure, structure.standard()).support
     limits = structure.law.outer_limits(structure.standard())
     known = [far if symbols_in(end) & free else end for end, far in zip(ends, limits, strict=True)]
+    closed = [
+        sharp and (structure.law.reaches_limits or not symbols_in(end) & free)
+        for sharp, end in zip(structure.law.sharp, ends, strict=True)
+    ]
+    known = [
+        side * INFINITY if symbols_in(end) & free else end for side, end in zip((-1, 1), known, strict=True)
+    ]
     inside = {slot: symbols_in(structure.expressions[slot.name]) for slot in structure.slots}
     slots = [slot for slot, names in inside.items() if names & set(columns) and not names & free]
     inputs = [*(structure.symbols[name] for name in structure.fixed), *columns]
-    return slots, compile_values([*known, *(structure.expressions[slot.name] for slot in slots)], inputs)
+    return (
+        slots,
+        closed,
+        compile_values([*known, *(structure.expressions[slot.name] for slot in slots)], inputs),
+    )
 
 
 def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
     """The usable rows, and the ends of the support that are known: numbers, or one for each row."""
     structure = model.structure
-    slots, compute = structure.keep("known parts", lambda: _known_parts(structure))
+    slots, closed, compute = structure.keep("known parts", lambda: _known_parts(structure))
     lower, upper, *values = compute(*model.fixed.values(), *sample.covariates.values())
     for slot, value in zip(slots, values, strict=True):
         column = next(name for name in structure.trees[slot.name].labels("name") if name in model.covariates)
@@ -59,7 +71,7 @@ def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
     extent = sample.extent
     inside = extent is not None and not sample.covariates and lower < extent[0] and extent[1] < upper
     if not inside:
-        _check_support(model, sample, lower, upper)
+        _check_support(model, sample, lower, upper, closed)
     if model.discrete:
         rule, remedy = f"{model.family} needs whole numbers", "Correct it, or choose a continuous family."
         fractional = sample.low != np.floor(sample.low)
@@ -87,11 +99,11 @@ def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
     return rows, (lower[kept] if np.ndim(lower) else lower, upper[kept] if np.ndim(upper) else upper)
 
 
-def _check_support(model: Model, sample: Sample, lower: Lane, upper: Lane) -> None:
+def _check_support(model: Model, sample: Sample, lower: Lane, upper: Lane, reached: list[bool]) -> None:
     exact = sample.low == sample.high
     for end, beyond, touching, closed, words in (
-        (lower, sample.high < lower, sample.high == lower, model.sharp[0], ("at least", "above")),
-        (upper, sample.low > upper, sample.low == upper, model.sharp[1], ("at most", "below")),
+        (lower, sample.high < lower, sample.high == lower, reached[0], ("at least", "above")),
+        (upper, sample.low > upper, sample.low == upper, reached[1], ("at most", "below")),
     ):
         closed = closed or model.discrete
         if not model.discrete:

@@ -37,6 +37,8 @@ class Law:
     discrete: bool = False
     sharp: ClassVar[tuple[bool, bool]] = (False, False)
     """Whether the density stays positive and finite up to the lower, and the upper, end of the support."""
+    reaches_limits: ClassVar[bool] = True
+    """Whether a sharp end can be at one of the `outer_limits`."""
     anchors: ClassVar[Mapping[str, tuple[str, int]]] = {}
     """A positive argument, and the power of another by which it is divided to make the two uncorrelated."""
     guided: ClassVar[bool] = True

@@ -225,7 +225,7 @@ class Model(Specification):
         from scipy.special import ndtr, ndtri
 
         table = Table(lambda scores: self.quantile(ndtr(scores), given=given), 4.0, 64, 7, 1e-9)
-        return table(ndtri(uniform).ravel()).reshape(np.shape(uniform))
+        return table(np.asarray(ndtri(uniform), float).ravel()).reshape(np.shape(uniform))
 
     def to_scipy(self, *, given: Given = None) -> Any:
         """The same distribution as a frozen one of ``scipy.stats``."""

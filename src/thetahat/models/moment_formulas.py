@@ -47,26 +47,30 @@ def unless_heavy(order: int, shape: Expr, moment: Expr) -> Expr:
     return if_negative(order * shape - 1, moment, INFINITY)
 
 
-def _extreme(order: int, shape: Expr, gamma: Callable[[Expr], Expr]) -> Expr:
-    if order == 1:
-        return (gamma(1 - shape) - 1) / shape
-    return from_raw(order, lambda k: gamma(1 - k * shape)) / shape**order
+def _extreme(order: int, shape: Expr, gamma: Callable[[Expr], Expr], ratio: bool) -> Expr:
+    def raw(k: int) -> Expr:
+        return gamma(1 - k * shape) * (gamma(1 + k * shape) if ratio else 1)
+
+    return (raw(1) - 1 if order == 1 else from_raw(order, raw)) / shape**order
 
 
 @cache
-def _extreme_series(order: int) -> list[float]:
+def _extreme_series(order: int, ratio: bool) -> list[float]:
     """Taylor coefficients by Cauchy's formula, on a circle inside the pole at 1/order."""
     from scipy.special import gamma
 
     radius, points = 0.7 / order, 128
     circle = radius * np.exp(2j * np.pi * np.arange(points) / points)
-    coefficients = np.fft.fft(_extreme(order, circle, gamma)).real / points
+    coefficients = np.fft.fft(_extreme(order, circle, gamma, ratio)).real / points
     return [float(coefficients[k]) / radius**k for k in range(20)]
 
 
-def extreme_moment(order: int, shape: Expr) -> Expr:
-    """The mean (order 1) or a central moment of the standard GEV. The formula cancels near a shape of 0."""
-    series = sympy.Add(*(c * shape**k for k, c in enumerate(_extreme_series(order))))
+def extreme_moment(order: int, shape: Expr, ratio: bool = False) -> Expr:
+    """The mean (order 1) or a central moment of the standard GEV. The formula cancels near a shape of 0.
+
+    That variable is (E**-shape - 1)/shape for an exponential E. With ``ratio``, E is the ratio of two.
+    """
+    series = sympy.Add(*(c * shape**k for k, c in enumerate(_extreme_series(order, ratio))))
     return if_negative(
-        absolute(shape) - 0.15 / order, series, _extreme(order, shape, lambda u: exp(lgamma(u)))
+        absolute(shape) - 0.15 / order, series, _extreme(order, shape, lambda u: exp(lgamma(u)), ratio)
     )

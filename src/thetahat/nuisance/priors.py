@@ -95,7 +95,7 @@ def read_nuisance(model: Model, name: str, given: Any) -> Nuisance:
         valid = (variate.values >= low) & (variate.values <= high)
         for slot in model.structure.homes(name):
             valid &= slot.allows(variate.values)
-        outside, ends = variate.weights[~valid].sum(), variate.ends
+        outside, ends = float(variate.weights[~valid].sum()), variate.ends
     else:
         outside = (
             0.0

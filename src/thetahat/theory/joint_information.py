@@ -41,7 +41,9 @@ def _root(samples: Samples, point: int) -> Lane:
     assert isinstance(model, Marginalized)
     values, rng, size = setting.named(point), np.random.default_rng(0), len(setting.values)
     count = int(np.clip(_ROWS // n, _FEWEST, _MOST))
-    scores = ndtri((rng.permuted(np.tile(np.arange(count), (len(model.nuisances), 1)), axis=1) + 0.5) / count)
+    scores: Lane = ndtri(
+        (rng.permuted(np.tile(np.arange(count), (len(model.nuisances), 1)), axis=1) + 0.5) / count
+    )
     curvatures, controls = np.empty((count, size * size)), []
 
     def curvature(task: Task, batch: Batch) -> tuple[Lane, Array]:

@@ -81,7 +81,7 @@ class Exponential(Model):
     def resampled(
         self, x: Array, free: Collection[str], p: Arguments, rng: np.random.Generator, count: int
     ) -> Resampled:
-        gaps, origin = rng.standard_exponential((count, x.shape[-1])), 0.0
+        gaps, origin = rng.standard_exponential((count, x.shape[-1])), np.zeros(1)
         if "loc" in free:
             gaps, origin = gaps - gaps.min(axis=1, keepdims=True), x.min(axis=-1, keepdims=True)
         if "rate" not in free:
