@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from .quantities import Target
 from .simulation import Settings
 from .solving import Task
 from .uncertainty import Uncertainty
+
+if TYPE_CHECKING:
+    from .goodness import GoodnessOfFit
 
 Names = str | Iterable[str] | None
 
@@ -263,6 +266,27 @@ class Result:
             self._interval(text, level, method, side, given, settings)
             for text in with_parameters(self.model, of)
         ]
+
+    def goodness_of_fit(
+        self,
+        test: str | None = None,
+        *,
+        replicates: int | None = None,
+        rng: int | np.random.Generator | None = 0,
+    ) -> "GoodnessOfFit":
+        """A test of the model, with a p-value that allows for the estimation and for censoring.
+
+        Parameters
+        ----------
+        test : {"ad", "cvm", "ks", "chi2"}
+            Anderson-Darling, Cramer-von Mises, Kolmogorov-Smirnov, or for counts chi-square. By default
+            the first that applies.
+        replicates, rng : int
+            How many samples are simulated and refitted, by default 999, and the seed or a generator.
+        """
+        from .goodness import goodness_of_fit
+
+        return goodness_of_fit(self, test, Settings.read(rng, replicates))
 
     def report(self, of: Names = None, **options: Unpack[IntervalOptions]) -> str:
         """The fit as text, with intervals for the parameters and for the quantities in ``of``."""

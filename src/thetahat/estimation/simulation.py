@@ -25,7 +25,7 @@ _BUDGET, _OVERHEAD = 8e5, 30
 _FEWEST, _EVEN, _MOST, _MOST_ASKED = 1000, 4000, 20_000, 10_000_000
 IN_A_TAIL = 25
 """Replicates beyond an end, at the least."""
-_MOST_LOST = 0.2
+MOST_LOST = 0.2
 
 
 class Settings(NamedTuple):
@@ -103,7 +103,7 @@ class Simulator:
             return None
         found = np.hstack(parts) if parts else np.empty((1, 0))
         found = found[:, ~np.isnan(found).any(axis=0)]
-        if (lost := 1 - found.shape[1] / self.count) > _MOST_LOST:
+        if (lost := 1 - found.shape[1] / self.count) > MOST_LOST:
             return None
         self.lost = max(self.lost, lost)
         return found

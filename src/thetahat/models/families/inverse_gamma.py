@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -72,6 +72,9 @@ class InverseGamma(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         found = Gamma().start(x.like(1 / x.values), p)
         return {"shape": found["shape"], "scale": found["rate"]}
+
+    def multimodal(self, free: Collection[str], regression: bool) -> bool:
+        return "loc" in free
 
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return p.scale / rng.standard_gamma(p.shape, size)
