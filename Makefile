@@ -23,6 +23,7 @@ benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python benchmarks/nuisance.py
 	$(BIN)/python benchmarks/median_coverage.py
 	$(BIN)/python benchmarks/risk.py
+	$(BIN)/python benchmarks/goodness.py
 	$(BIN)/python benchmarks/families.py
 	$(BIN)/python benchmarks/interfaces.py
 

@@ -56,6 +56,7 @@ T = np.linspace(0, 1, 60)
 TRUE = {
     "weibull": censored,
     "exponential": lambda rng: {"x": T + rng.exponential(size=60), "truncate": (T, None)},
+    "rayleigh": lambda rng: {**censored(rng), "truncate": (None, 9)},
     "uniform": lambda rng: {"x": rng.random(20)},
     "poisson": lambda rng: {"x": rng.poisson(4, 80)},
     "Poisson(rate='exp(a + b*t)', covariates=['t'])": lambda rng: {
@@ -88,6 +89,7 @@ def test_counts_and_groups_equal_plain_samples():
     ("model", "data", "test", "words"),
     [
         ("gamma", {"low": X, "high": X + 1}, None, "ranges"),
+        ("normal", {"x": [1, 2]}, None, "more values"),
         ("uniform", {"x": X}, "ad", "no test"),
         ("poisson", {"x": X.round()}, "ks", "no test"),
         ("bernoulli", {"x": X > 5}, None, "nothing to test"),
@@ -96,3 +98,11 @@ def test_counts_and_groups_equal_plain_samples():
 def test_refusals(model, data, test, words):
     with pytest.raises(th.ModelError, match=words):
         th.fit(model, **data).goodness_of_fit(test)
+
+
+def test_a_distant_limit_of_truncation_changes_no_simulation():
+    data = {"x": np.minimum(X, 8), "right_censored": X > 8}
+    plain, cut = th.fit("exponential", **data), th.fit("exponential", **data, truncate=(None, 1000))
+    ends = [list(fit.interval(method="calibrated")) for fit in (plain, cut)]
+    assert ends[1] == approx(ends[0], rel=0.02)
+    assert cut.goodness_of_fit().pvalue == approx(plain.goodness_of_fit().pvalue, abs=0.04)

@@ -16,7 +16,7 @@ from ..nuisance.model import Marginalized
 from ..numerics.distances import distance
 from ..numerics.lanes import Array, Lane
 from .outcomes import Outcome
-from .replicates import Problems, one_row_each, replicates
+from .replicates import Problems, one_row_each, opened, replicates
 from .results import GroupedFit, Result
 from .simulation import MOST_LOST, MOST_WORK, Settings, cost_of
 from .solving import Task, solve_groups
@@ -98,17 +98,13 @@ def _tested(
         ends = (end[:, None] if np.ndim(end) else end for end in design.window or ())
         return law if design.window is None else Truncated(law, *ends)
 
-    inexact = design.low < design.high
-    one_side = (design.high[inexact] == np.inf).all() or (design.low[inexact] == -np.inf).all()
-    if inexact.any() and (
-        model.discrete or not one_side or np.isinf([design.low, design.high]).all(axis=0).any()
-    ):
-        raise ModelError(
-            "There is no test of fit for ranges, for censoring on both sides, or for censored counts. Rank "
-            "models with compare() instead."
-        )
+    if len(design.low) <= len(values):
+        raise ModelError("A test of fit needs more values than parameters. Add data.")
+    right = _censored_on_the_right(model, design)
     law = seen(model.at(**values))
-    measure = _counted(law, design, given, len(values)) if test == "chi2" else _spaced(test, design, given)
+    measure = (
+        _counted(law, design, given, len(values)) if test == "chi2" else partial(_spaced, test, given, right)
+    )
     observed, others = float(measure(law, design.low[:, None], design.high[:, None])[0]), []
     for sample in replicates(model, design, values, count, seed):
         low, high = (ends.reshape(-1, len(design.low)).T for ends in (sample.low, sample.high))
@@ -120,13 +116,24 @@ def _tested(
     return observed, (1 + int(np.count_nonzero(simulated >= observed * (1 - 1e-9)))) / (1 + kept), kept
 
 
-def _spaced(test: str, design: Sample, given: Any) -> Measure:
-    def measure(right: bool, law: Model, low: Array, high: Array) -> Lane:
-        x = low if right else high
-        tails = law.logcdf(x, given=given), law.logsf(x, given=given)
-        return distance(test, tails[not right], tails[right], None if design.exact else low < high)
+def _censored_on_the_right(model: Model, design: Sample) -> bool | None:
+    """False if on the left, and None if every value is exact."""
+    if not (inexact := design.low < design.high).any():
+        return None
+    left, right = (np.isinf(ends[inexact]) for ends in opened(model, design))
+    if model.discrete or (left & right).any() or not (left.all() or right.all()):
+        raise ModelError(
+            "There is no test of fit for ranges, for censoring on both sides, or for censored counts. Rank "
+            "models with compare() instead."
+        )
+    return bool(right.all())
 
-    return partial(measure, bool(np.isfinite(design.low).all() and (design.high == np.inf).any()))
+
+def _spaced(test: str, given: Any, right: bool | None, law: Model, low: Array, high: Array) -> Lane:
+    x = low if right else high
+    below, above = law.logcdf(x, given=given), law.logsf(x, given=given)
+    censored = None if right is None else low < high
+    return distance(test, below, above, censored) if right else distance(test, above, below, censored)
 
 
 def _counted(law: Model, design: Sample, given: Any, free: int) -> Measure:

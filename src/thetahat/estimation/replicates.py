@@ -98,7 +98,7 @@ def replicates(
         shape = columns.shape[1], size
         low = high = _drawn(model, design, values, shape, list(columns), rng).astype(float)
         if not design.exact:
-            low, high = censored_like(low, design.low, design.high, rng, discrete=model.discrete)
+            low, high = censored_like(low, *opened(model, design), rng, discrete=model.discrete)
             if design.window is not None:
                 low, high = np.maximum(low, design.window[0]), np.minimum(high, design.window[1])
         tiled = design.mapped(lambda column, times=shape[0]: np.tile(column, times))  # type: ignore[misc]
@@ -112,6 +112,17 @@ def replicates(
             extent=extent,
             faults={},
         )
+
+
+def opened(model: Model, design: Sample) -> tuple[Lane, Lane]:
+    """The rows' ends. A range that was cut at a limit of truncation is a censored value."""
+    (lower, upper), inexact = design.window or (-np.inf, np.inf), design.low < design.high
+    if model.discrete:
+        lower, upper = np.ceil(lower), np.floor(upper)
+    return (
+        np.where(inexact & (design.low <= lower), -np.inf, design.low),
+        np.where(inexact & (design.high >= upper), np.inf, design.high),
+    )
 
 
 def _drawn(

@@ -7,16 +7,18 @@ from .lanes import Array, Lane
 
 def distance(kind: str, log_below: Array, log_above: Array, censored: Lane | None) -> Lane:
     """Of the kind "ks", "cvm" or "ad". Under right censoring the cdf is Kaplan-Meier's, to the last value."""
-    (n, count), odds = log_below.shape, log_below - log_above
-    order = np.argsort(odds, axis=0) if censored is None else np.lexsort((censored, odds), axis=0)
-    zero, ranks = np.zeros((1, count)), np.arange(n)[:, None]
-    below = np.vstack([zero - np.inf, np.take_along_axis(log_below, order, 0), zero])
-    above = np.vstack([zero, np.take_along_axis(log_above, order, 0), zero - np.inf])
+    n, count = log_below.shape
+    zero = np.zeros((1, count))
     if censored is None:
+        below, above = np.sort(log_below, axis=0), np.sort(log_above, axis=0)[::-1]
         left = 1 - np.arange(n + 1)[:, None] / n
     else:
-        censored = np.take_along_axis(censored, order, 0)
-        left = np.vstack([zero + 1, np.cumprod(1 - ~censored / (n - ranks), axis=0)])
+        order = np.lexsort((censored, log_below - log_above), axis=0)
+        below, above, censored = (np.take_along_axis(a, order, 0) for a in (log_below, log_above, censored))
+        left = np.vstack(
+            [zero + 1, np.cumprod(1 - np.logical_not(censored) / (n - np.arange(n)[:, None]), axis=0)]
+        )
+    below, above = np.vstack([zero - np.inf, below, zero]), np.vstack([zero, above, zero - np.inf])
     # The empirical cdf has one height between each value and the next.
     u, height = np.exp(below), 1 - left
     if kind == "ks":
