@@ -148,3 +148,8 @@ def test_a_prior_that_excludes_the_truth():
     assert th.efficiency("Normal(sd=1)", narrow, {"mean": 1.5}) == 1
     with pytest.raises(th.ModelError, match="range of its prior"):
         th.efficiency("Normal(sd=1)", narrow, {"mean": 0})
+
+
+def test_censoring_at_a_large_offset():
+    near, far = (th.cramer_rao("normal", {"mean": m, "sd": 1}, of="mean", censor=m) for m in (0, 1e11))
+    assert far == approx(near, rel=1e-4)

@@ -195,8 +195,8 @@ def least_variance(setting: Setting, target: Target, n: Any) -> Lane:
     if (infinite := np.isinf(roots).any(axis=(1, 2))).any():
         raise ModelError(
             f"The Cramer-Rao bound does not apply at {setting.place(int(infinite.argmax()))}: the "
-            "information is infinite or the support moves, so the model is not regular there. Measure "
-            "estimators with risk()."
+            "information is infinite, or all but, or the support moves, so the model is not regular there. "
+            "Measure estimators with risk()."
         )
     setting.truth(target)
     slopes, flat = _slopes(setting, target)

@@ -110,7 +110,8 @@ def _of_another_model(
     )
     rows = np.sqrt(weights) * influence
     if not setting.model.discrete:
-        rows, error = judged(*(part.reshape(1, 1, -1, 1) for part in (rows, x, weights)))
+        rows, x, weights = (part.reshape(1, 1, -1, 1) for part in (rows, x, weights))
+        rows, error = judged(rows, x, weights)
         if error[0] > 1e-3:
             raise ModelError(
                 f"At {setting.place(point)}, an estimator's variance is nearly infinite. {_SIMULATE}"

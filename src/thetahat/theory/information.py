@@ -142,7 +142,12 @@ class _Unit:
         if self._discrete:
             rows = np.where(np.isnan(rows), np.inf, rows)
         else:
-            rows, errors = judged(rows, x[..., None], weights)
+            low, high = self._exact
+            cut = (
+                low is not None and self._range(None, low)[0][..., None] > -np.inf,
+                high is not None and self._range(high, None)[0][..., None] > -np.inf,
+            )
+            rows, errors = judged(rows, x[..., None], weights, cut)
         for cell in self._cells:
             mass, score = self._range(*cell)
             share = np.exp(np.fmax(mass - total, -np.inf))[..., None]

@@ -8,16 +8,19 @@ _SPAN = 26
 """The nodes reach over about so many standard deviations."""
 
 
-def judged(rows: Array, x: Array, weights: Array) -> tuple[Array, Array]:
+def judged(
+    rows: Array, x: Array, weights: Array, cut: tuple[Lane, Lane] = (False, False)
+) -> tuple[Array, Array]:
     """The rows, infinite where their sum of squares diverges; and its relative error at each point.
 
     All three are ``(points, design, nodes, ...)``. What lies beyond the last nodes that floats can tell from
-    an end of the range is extrapolated, and added to those nodes.
+    an end of the range is extrapolated, and added to those nodes. An end that is ``cut`` inside the support
+    has no such trouble.
     """
     length, x = rows.shape[2], np.broadcast_to(x, (*rows.shape[:3], 1))
     usable: Lane = np.isfinite(rows).all(axis=-1, keepdims=True)
-    for end in x[:, :, :1], x[:, :, -1:]:
-        usable &= ~(np.abs(x - end) <= np.maximum(30 * np.abs(np.spacing(end)), 1e-300))
+    for end, inside in zip((x[:, :, :1], x[:, :, -1:]), cut, strict=True):
+        usable &= inside | ~(np.abs(x - end) <= np.maximum(30 * np.abs(np.spacing(end)), 1e-300))
     rows, lost = np.where(usable, rows, 0.0), (weights * ~usable).sum(axis=2, keepdims=True)
     squares, stride = rows * rows, length // _SPAN
     total = squares.sum(axis=2, keepdims=True) + 1e-300
