@@ -15,7 +15,7 @@ from ..estimation.results import Names, as_quantity
 from ..likelihood.admission import admit
 from ..models.model import Given, Model, as_generator, check_given
 from ..models.priors import has_atoms
-from ..nuisance.model import Marginalized
+from ..nuisance.model import Marginalized, is_joint
 from ..numerics.threads import spread
 from .marginal import Marginal, checked_size
 from .predictive import new_values, predictive_curve
@@ -188,7 +188,7 @@ class Posterior:
 
     def predictive(self, *, given: Given = None) -> Marginal:
         """The distribution of a new value. After ``truncate=`` it is from the whole population."""
-        if isinstance(model := self.model, Marginalized) and model.shared and model.criterion == "mean":
+        if is_joint(self.model):
             return self._with_nuisances.predictive(given=given)
         values = check_given(self.model, given)
         for name in self.model.covariates:

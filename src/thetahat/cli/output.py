@@ -14,6 +14,10 @@ def rendered(result: Any, columns: Columns, options: Namespace, **more: Any) -> 
     if options.by and all(result.reasons):
         raise Error("No group has an answer.")
     request = {"of": options.of, "level": options.level, "given": assigned(options.given, "--given"), **more}
+    return printed(result, columns, options, **request)
+
+
+def printed(result: Any, columns: Columns, options: Namespace, **request: Any) -> str:
     if options.json:
         return json.dumps(result.to_dict(**request) | {"read": columns.describe()}, indent=2, allow_nan=False)
     return f"{columns.describe()}\n\n{result.report(**request)}"

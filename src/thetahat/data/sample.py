@@ -52,6 +52,10 @@ class Sample:
     def exact(self) -> bool:
         return self.low is self.high
 
+    @property
+    def used(self) -> Mask:
+        return np.ones(len(self.low), bool) if self.unused is None else ~self.unused
+
     def owned(self, *, reduced: bool) -> "Sample":
         """A copy that no change to the caller's arrays can reach, unless that would slow a large fit."""
         if len(self.low) > (_LARGEST_COPIED_IF_REDUCED if reduced else _LARGEST_COPIED):

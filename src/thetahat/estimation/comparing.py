@@ -124,7 +124,7 @@ def named_models(models: Models) -> dict[str, Model]:
 
 
 def _suited(sample: Sample) -> tuple[tuple[str, ...], list[str]]:
-    used = slice(None) if sample.unused is None else ~sample.unused
+    used = sample.used
     ends = np.r_[sample.low[used], [] if sample.exact else sample.high[used]]
     ends = ends[np.isfinite(ends)]
     if not len(ends) or ends.min() < 0:

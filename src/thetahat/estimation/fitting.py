@@ -15,7 +15,7 @@ from ..likelihood.admission import check_names
 from ..likelihood.objective import vouches_for_its_data
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
-from ..nuisance.model import Marginalized
+from ..nuisance.model import is_own_law
 from .notes import failure_summary
 from .results import Fit, GroupedFit
 from .solving import Task, solve_groups, solve_sample
@@ -121,11 +121,7 @@ def check_request(model: Model, method: str, start: Mapping[str, float] | None) 
     if method not in METHODS:
         raise ModelError(f"There is no method {quoted(method)}. Choose from 'ml', 'moments'.")
     check_free(model)
-    if (
-        method == "moments"
-        and isinstance(model, Marginalized)
-        and (model.shared or model.criterion == "median")
-    ):
+    if method == "moments" and not is_own_law(model):
         raise ModelError(
             "The method of moments needs independent values from the model's own law, which a shared "
             'nuisance or the median criterion does not give. Use method="ml".'

@@ -12,7 +12,7 @@ from ..errors import ConvergenceError, Error, FailedGroupsWarning, ModelError, c
 from ..likelihood.information import moves_a_sharp_end
 from ..models.model import Model
 from ..models.truncated import Truncated
-from ..nuisance.model import Marginalized
+from ..nuisance.model import is_own_law
 from ..numerics.distances import distance
 from ..numerics.lanes import Array, Lane
 from .outcomes import Outcome
@@ -76,7 +76,7 @@ def goodness_of_fit(result: Result, test: str | None, settings: Settings) -> Goo
 
 
 def _chosen(model: Model, test: str | None) -> str:
-    if isinstance(model, Marginalized) and (model.shared or model.criterion == "median"):
+    if not is_own_law(model):
         raise ModelError(
             "A test of fit needs independent values from the model's own law, which a shared nuisance or "
             "the median criterion does not give. Test the model with the nuisance free."

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import ConvergenceError, DataError, Error, ModelError
 from ..likelihood.information import moves_a_sharp_end
 from ..models.model import Model
-from ..nuisance.model import Marginalized
+from ..nuisance.model import is_own_law
 from ..numerics.lanes import Lane
 from ..symbolic.primitive import symbols_in
 from .fitting import fit
@@ -79,14 +79,14 @@ def _check(smaller: Result, larger: Result) -> None:
     for result in smaller, larger:
         if not isinstance(result, Result) or result.method != "ml":
             raise ModelError("likelihood_ratio_test takes two results of fit(), by maximum likelihood.")
-        if isinstance(model := result.model, Marginalized) and (model.shared or model.criterion == "median"):
+        if not is_own_law(model := result.model):
             raise ModelError("Under a shared nuisance or the median criterion the ratio is no chi-square.")
         if moves_a_sharp_end(model.structure):
             raise ModelError(f"{model} fits an end of its support, so the ratio is no chi-square. {_INSTEAD}")
 
     def data(result: Result) -> list[Any]:
         sample = result._task.sample
-        used = np.ones(len(sample.low), bool) if sample.unused is None else ~sample.unused
+        used = sample.used
         if sample.groups is not None:
             used = np.isfinite(np.ravel(larger.loglik + smaller.loglik))[sample.groups.codes] & used
         window, codes = sample.window or (-np.inf, np.inf), sample.groups.codes if sample.groups else None
@@ -104,7 +104,7 @@ def _design(smaller: Result, larger: Result, group: int) -> dict[str, Lane]:
     sample = larger._task.sample
     if not (columns := smaller._task.sample.covariates | sample.covariates):
         return {}
-    used = np.ones(len(sample.low), bool) if sample.unused is None else ~sample.unused
+    used = sample.used
     used &= True if sample.groups is None else sample.groups.codes == group
     rows = np.unique([column[used] for column in columns.values()], axis=1)
     kept = np.r_[: rows.shape[1] : rows.shape[1] // _ROWS + 1, rows.argmin(axis=1), rows.argmax(axis=1)]

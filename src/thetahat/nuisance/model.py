@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,6 +61,16 @@ def marginalize(
     2.0
     """
     return Marginalized(as_model(model), prior, shared, criterion, median, scan)
+
+
+def is_joint(model: Model) -> "TypeGuard[Marginalized]":
+    """Whether a shared nuisance ties the likelihood of a sample's values together."""
+    return isinstance(model, Marginalized) and model.recipe.joint
+
+
+def is_own_law(model: Model) -> bool:
+    """Whether the data are independent draws from the distribution that the model's functions describe."""
+    return not (isinstance(model, Marginalized) and (model.shared or model.criterion == "median"))
 
 
 def restore(arguments: tuple[Any, ...], later: dict[str, Any]) -> "Marginalized":
@@ -323,7 +333,7 @@ class Marginalized(Model):
     def other_starts(self, x: Sketch) -> list[Start]:
         """An average over a nuisance can have heavy tails or spikes, and so a maximum at each cluster."""
         slot = next((s for s in self.slots if type(s) in (Location, LogLocation)), None)
-        if slot is None or not self.recipe.remaining or (self.shared and self.criterion == "mean"):
+        if slot is None or not self.recipe.remaining or self.recipe.joint:
             return self.inner.other_starts(x)
         places = x.landmarks(int(np.clip(600 / len(x.values), 5, 24)))
         if self.recipe.jumps and len(x.values) <= 24:

@@ -42,7 +42,7 @@ class Recipe:
         convention: str,
         scan: int,
     ) -> None:
-        self.nuisances, self.shared, self.criterion = nuisances, shared, criterion
+        self.nuisances, self.criterion, self.joint = nuisances, criterion, shared and criterion == "mean"
         self._structure, self._convention, self._scan = model.structure, convention, scan
         self._criterion = cache(self._make_criterion)
         self.moving, self.smooth = outline(
@@ -64,7 +64,7 @@ class Recipe:
             )
         self.remaining = [] if self.plug_in else self._reduced(model.structure.standard())[2]
         """The nuisances that have no closed form."""
-        self._check_size(nuisances if shared and criterion == "mean" else self.remaining)
+        self._check_size(nuisances if self.joint else self.remaining)
 
     def _check_size(self, nuisances: list[Nuisance]) -> None:
         atoms = [len(n.variate.values) for n in nuisances if isinstance(n.variate, Atoms)]
@@ -162,8 +162,7 @@ class Recipe:
     @property
     def effort(self) -> float:
         """The work of one row, where that of a family is 1."""
-        joint = self.shared and self.criterion == "mean" and len(self.nuisances) > 1
-        nuisances = self.nuisances if joint else self.remaining
+        nuisances = self.nuisances if self.joint and len(self.nuisances) > 1 else self.remaining
         sizes = [len(n.variate.values) if isinstance(n.variate, Atoms) else 100 for n in nuisances]
         return float(min(np.prod(sizes, dtype=float), 1e6)) * (
             3 if self.criterion == "median" and sizes else 1

@@ -17,13 +17,11 @@ from ..numerics.lanes import Array, Index, Integers, Lane, is_batch, stack, take
 from ..symbolic.elementary import INFINITY
 from ..symbolic.primitive import Expr, substitute
 from .conditional import STEP, guided_outside, unit_finder
-from .model import Marginalized
+from .model import Marginalized, is_joint
 
 
 def objective_of(frame: Frame) -> Objective:
-    model = frame.model
-    joint = isinstance(model, Marginalized) and model.shared and model.criterion == "mean"
-    return SharedObjective(frame) if joint else Objective.of(frame)
+    return SharedObjective(frame) if is_joint(frame.model) else Objective.of(frame)
 
 
 def conditional_objective(frame: Frame, *, derivatives: bool = True) -> Objective:

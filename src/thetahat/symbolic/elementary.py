@@ -98,6 +98,10 @@ def standardized(x: Expr, loc: Expr, scale: Expr) -> Expr:
     return Scaled(x - loc, 1 / scale)
 
 
+def log_ratio(x: Expr, scale: Expr) -> Expr:
+    return hold(log(x) - log(scale))
+
+
 def sqrt(u: Expr) -> Expr:
     u = as_expr(u)
     return exp(_log_of_positive(u) / 2) if is_positive(u) and not u.is_Number else u**HALF

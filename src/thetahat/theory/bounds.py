@@ -14,7 +14,7 @@ from ..models.text import ModelLike
 from ..numerics.lanes import Lane, stack
 from .information import information_roots
 from .joint_information import LARGEST_SAMPLE, joint_roots
-from .setting import Scheme, Setting, checked_count
+from .setting import Scheme, Setting, check_level, checked_count
 
 At = Mapping[str, Any] | None
 _SINGULAR = 1e-12
@@ -118,8 +118,7 @@ def sample_size(
         isinstance(wanted, numbers.Real) and 0 < float(wanted) < np.inf
     ):
         raise ModelError("Give one positive number: se=, or within= as a share of the quantity, such as 0.1.")
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise ModelError(f"level must be between 0 and 1, as 0.95 is for 95%, but it is {quoted(level)}.")
+    check_level(level)
     with np.errstate(all="ignore"):
         setting = Setting(model, at, scheme, given)
         target, variance = setting.target(of), np.full(setting.count, float(wanted) ** 2)

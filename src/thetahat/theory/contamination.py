@@ -11,7 +11,7 @@ _PROBES, _CELLS = 240, 1_000_000
 _LADDER = ((20_000, 1), (500_000, 100)), ((200_000, 200), (1_000_000, 400))
 """A sample's size and the copies added to it, with a larger pair to confirm them. One value is enough for
 most estimators, but moves one such as the median absolute deviation by whole gaps."""
-_SIMULATE = "Give n= to simulate instead."
+SIMULATE = "Give n= to simulate instead."
 
 
 class _Influence:
@@ -46,7 +46,7 @@ def limit_and_variance(function: Function, law: Model) -> tuple[float, float]:
         variance = float(squares.sum())
         if abs(function(np.sort(influence.base)[None])[0] - influence.limit) > 1e-4 * variance**0.5:
             raise ModelError(
-                f"An estimator depends on the order of the values, and has no limit here. {_SIMULATE}"
+                f"An estimator depends on the order of the values, and has no limit here. {SIMULATE}"
             )
         # The check goes to the values that make up the variance, and those that make up the law.
         mixed = squares / variance + shares
@@ -58,7 +58,7 @@ def limit_and_variance(function: Function, law: Model) -> tuple[float, float]:
         steady = np.mean(misses**2 * (2 * shares / mixed)[places]) < 0.02**2 * variance
         if steady and (squares * (weights < 1e-6))[[0, -1]].sum() < 1e-3 * variance:
             return influence.limit, variance
-    raise ModelError(f"An estimator has no influence function with a finite, steady mean square. {_SIMULATE}")
+    raise ModelError(f"An estimator has no influence function with a finite, steady mean square. {SIMULATE}")
 
 
 def _jumps(found: Array) -> Array:

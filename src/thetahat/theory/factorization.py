@@ -13,7 +13,7 @@ from ..errors import ModelError
 from ..models.functions import Functions
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
-from ..nuisance.model import Marginalized
+from ..nuisance.model import is_joint
 from ..symbolic.elementary import Hold
 from ..symbolic.factorize import Factoriser, Terms
 from ..symbolic.primitive import Expr, substitute, symbol
@@ -167,7 +167,7 @@ def factorize(model: ModelLike) -> Factorization:
         raise ModelError(
             f"A factorisation needs a free parameter, and one number for each that is fixed: {model}."
         )
-    if isinstance(model, Marginalized) and model.shared and model.criterion == "mean":
+    if is_joint(model):
         inner = factorize(model.with_nuisances())
         return Factorization(model, inner.statistics, inner.g and _AVERAGE(inner.g), inner.h, inner.symbols)
     structure, names = model.structure, Names(model)

@@ -20,18 +20,16 @@ from ..numerics.lanes import Array, Lane, inner, stack
 from ..symbolic.derivatives import jet
 from ..symbolic.sums import WEIGHT
 from .bounds import least_variance
-from .contamination import limit_and_variance
+from .contamination import SIMULATE, limit_and_variance
 from .estimators import Bayesian, Estimator, Fitted, Function
 from .nodes import Formulas, X
 from .setting import Setting
 from .tails import judged
 
-_SIMULATE = "Give n= to simulate instead."
-
 
 def asymptotic_variance(estimator: Estimator, setting: Setting, target: Target) -> Lane:
     if setting.joint:
-        raise ModelError(f"Under a shared nuisance, variances need not fall as 1/n. {_SIMULATE}")
+        raise ModelError(f"Under a shared nuisance, variances need not fall as 1/n. {SIMULATE}")
     method = getattr(estimator, "method", "ml")
     if isinstance(estimator, Bayesian) and estimator.model == setting.model:
         for name, (low, high) in estimator.prior.domain.items():
@@ -40,14 +38,14 @@ def asymptotic_variance(estimator: Estimator, setting: Setting, target: Target) 
             ):
                 raise ModelError(
                     f"A true value of {name} is not inside the range of its prior, {low:g} to {high:g}, "
-                    f"so the posterior is not normal about it in the limit. {_SIMULATE}"
+                    f"so the posterior is not normal about it in the limit. {SIMULATE}"
                 )
     if isinstance(estimator, Fitted | Bayesian) and estimator.model == setting.model and method == "ml":
         return least_variance(setting, target, None)
     if not setting.complete or setting.design:
         raise ModelError(
             "With censoring, truncation or covariates, only the model's own likelihood has a limit here. "
-            f"{_SIMULATE}"
+            f"{SIMULATE}"
         )
     found = []
     for point, truth in enumerate(setting.truth(target)):
@@ -97,7 +95,7 @@ def _of_another_model(
     if solution is None or solution.verdict.outcome != Outcome.OK:
         raise ModelError(
             f"At {setting.place(point)}, the likelihood of {model} has no regular maximum in the limit. "
-            f"{_SIMULATE}"
+            f"{SIMULATE}"
         )
     params = natural(solution)[0]
     formulas, size = Formulas(model, dict(zip(model.parameters, params, strict=True))), len(params)
@@ -114,6 +112,6 @@ def _of_another_model(
         rows, error = judged(rows, x, weights)
         if error[0] > 1e-3:
             raise ModelError(
-                f"At {setting.place(point)}, an estimator's variance is nearly infinite. {_SIMULATE}"
+                f"At {setting.place(point)}, an estimator's variance is nearly infinite. {SIMULATE}"
             )
     return float(target.at(model, params)), float((rows * rows).sum()), 1e-5

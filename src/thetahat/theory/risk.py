@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..errors import ModelError, quoted
+from ..errors import ModelError
 from ..estimation.simulation import Settings
 from ..models.model import Given
 from ..models.text import ModelLike
@@ -14,7 +14,7 @@ from .bounds import At
 from .estimators import as_estimator
 from .progress import with_progress
 from .samples import Samples
-from .setting import Scheme, Setting, checked_count
+from .setting import Scheme, Setting, check_level, checked_count
 from .study import Study
 from .tally import Tally
 
@@ -64,8 +64,7 @@ def risk(
     >>> study.mse["ml"].round(1)
     array([0.4, 6.4])
     """
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise ModelError(f"level must be between 0 and 1, as 0.95 is for 95%, but it is {quoted(level)}.")
+    check_level(level)
     with np.errstate(all="ignore"):
         experiment = Experiment(Setting(model, at, scheme, given), _named(estimators), n, reps, rng, of)
         return Study(experiment, experiment.tallies(), level)

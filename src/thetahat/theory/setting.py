@@ -13,7 +13,7 @@ from ..estimation.quantities import Target
 from ..estimation.results import as_quantity
 from ..models.model import Given, Model, as_numbers
 from ..models.text import ModelLike, as_model
-from ..nuisance.model import Marginalized
+from ..nuisance.model import is_joint
 from ..numerics.lanes import Array, Lane
 
 Ends = tuple[Array | None, Array | None]
@@ -78,9 +78,7 @@ class Setting:
 
     @property
     def joint(self) -> bool:
-        """Whether a shared nuisance ties the values of a sample together."""
-        model = self.model
-        return isinstance(model, Marginalized) and model.shared and model.criterion == "mean"
+        return is_joint(self.model)
 
     def named(self, which: Any, axes: int = 0) -> dict[str, Lane]:
         """The parameters at some points of the grid, before so many further axes."""
@@ -114,6 +112,11 @@ class Setting:
             place = self.place(int(np.isfinite(values).argmin()))
             raise ModelError(f"{quoted(target.text)} is not finite at {place}. Choose another quantity.")
         return values
+
+
+def check_level(level: Any) -> None:
+    if not (isinstance(level, float) and 0 < level < 1):
+        raise ModelError(f"level must be between 0 and 1, as 0.95 is for 95%, but it is {quoted(level)}.")
 
 
 def checked_count(value: Any, keyword: str, least: int = 1) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import ModelError, quoted
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
-from ..nuisance.model import Marginalized
+from ..nuisance.model import Marginalized, is_joint
 from ..symbolic.elementary import exp, log, sqrt
 from ..symbolic.parser import build, parse
 from ..symbolic.primitive import Expr, as_expr, nodes, primitive, symbol, symbols_in
@@ -68,7 +68,7 @@ def is_sufficient(model: ModelLike, statistics: str | Iterable[str]) -> bool | N
     if len(texts) > _MOST or not all(isinstance(text, str) for text in texts):
         raise ModelError(f'Give up to {_MOST} statistics as text, as in ["sum(x)", "max(x)"].')
     expressions, factors = [_read(model, text) for text in texts], factorize(model)
-    joint = isinstance(model, Marginalized) and model.shared and model.criterion == "mean"
+    joint = is_joint(model)
     names = Names(model.with_nuisances() if isinstance(model, Marginalized) and joint else model)
     expressions = [expression for expression in expressions if X in symbols_in(expression)]
     if factors.reduces and all(

@@ -7,7 +7,7 @@ import sympy
 
 from ...numerics.lanes import Lane
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import INFINITY, LogExpit, arcsinh, exp, hold, log, sinh
+from ...symbolic.elementary import INFINITY, LogExpit, arcsinh, exp, log, log_ratio, sinh
 from ...symbolic.opaque import log_normal_cdf, normal_quantile
 from ...symbolic.primitive import Expr, primitive, substitute, symbol
 from ...symbolic.stable import LOG_ROOT_TWO_PI
@@ -18,7 +18,7 @@ from ..slots import Arguments, Positive, Threshold
 
 
 def _score(x: Expr, p: Arguments) -> Expr:
-    return 2 * sinh(hold(log(x) - log(p.scale)) / 2) / p.shape
+    return 2 * sinh(log_ratio(x, p.scale) / 2) / p.shape
 
 
 def _cubic_slope(t: Any, v: Any) -> Any:
@@ -58,7 +58,7 @@ class BirnbaumSaunders(Model):
         return 0, INFINITY
 
     def log_density(self, x: Expr, p: Arguments) -> Expr:
-        t = hold(log(x) - log(p.scale))
+        t = log_ratio(x, p.scale)
         slope = t / 2 - LogExpit(t) - log(x) - log(2 * p.shape)
         return slope - LOG_ROOT_TWO_PI - _score(x, p) ** 2 / 2
 

@@ -4,17 +4,13 @@ from typing import Any
 import numpy as np
 
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import INFINITY, LogExpit, exp, hold, if_negative, log, log1p, times
+from ...symbolic.elementary import INFINITY, LogExpit, exp, hold, if_negative, log, log1p, log_ratio, times
 from ...symbolic.opaque import lgamma
 from ...symbolic.primitive import Expr
 from ..law import Start
 from ..model import Model
 from ..moment_formulas import extreme_moment, unless_heavy
 from ..slots import Arguments, Positive, Threshold
-
-
-def _log_ratio(x: Expr, p: Arguments) -> Expr:
-    return hold(log(x) - log(p.scale))
 
 
 class LogLogistic(Model):
@@ -34,13 +30,15 @@ class LogLogistic(Model):
         return 0, INFINITY
 
     def log_density(self, x: Expr, p: Arguments) -> Expr:
-        return log(p.shape) - log(p.scale) + times(p.shape - 1, _log_ratio(x, p)) + 2 * self.log_above(x, p)
+        return (
+            log(p.shape) - log(p.scale) + times(p.shape - 1, log_ratio(x, p.scale)) + 2 * self.log_above(x, p)
+        )
 
     def log_below(self, x: Expr, p: Arguments) -> Expr:
-        return LogExpit(p.shape * _log_ratio(x, p))
+        return LogExpit(p.shape * log_ratio(x, p.scale))
 
     def log_above(self, x: Expr, p: Arguments) -> Expr:
-        return LogExpit(-p.shape * _log_ratio(x, p))
+        return LogExpit(-p.shape * log_ratio(x, p.scale))
 
     def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr:
         return p.scale * exp(hold(log_below - log_above) / p.shape)

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import INFINITY, exp, hold, log, log1mexp, log1p
+from ...symbolic.elementary import INFINITY, exp, hold, log, log1mexp, log1p, log_ratio
 from ...symbolic.primitive import Expr
 from ..law import Start
 from ..model import Model
@@ -34,7 +34,7 @@ class Pareto(Model):
         return getattr(p, "loc", 0), INFINITY
 
     def log_density(self, x: Expr, p: Arguments) -> Expr:
-        return log(p.shape) - log(x) - p.shape * hold(log(x) - log(p.scale))
+        return log(p.shape) - log(x) - p.shape * log_ratio(x, p.scale)
 
     def log_below(self, x: Expr, p: Arguments) -> Expr:
         return log1mexp(self.log_above(x, p))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...numerics.lanes import Array
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import INFINITY, exp, hold, if_negative, log, log1p, times
+from ...symbolic.elementary import INFINITY, exp, if_negative, log, log1p, log_ratio, times
 from ...symbolic.opaque import lgamma
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import log_cloglog
@@ -14,10 +14,6 @@ from ..law import Resampled, Start
 from ..model import Model
 from ..moment_formulas import extreme_moment
 from ..slots import Arguments, Positive, Threshold
-
-
-def _log_ratio(x: Expr, p: Arguments) -> Expr:
-    return hold(log(x) - log(p.scale))
 
 
 class Weibull(Model):
@@ -37,14 +33,14 @@ class Weibull(Model):
         return 0, INFINITY
 
     def log_density(self, x: Expr, p: Arguments) -> Expr:
-        t = _log_ratio(x, p)
+        t = log_ratio(x, p.scale)
         return log(p.shape) - log(p.scale) + times(p.shape - 1, t) - exp(p.shape * t)
 
     def log_below(self, x: Expr, p: Arguments) -> Expr:
-        return log_cloglog(p.shape * _log_ratio(x, p))
+        return log_cloglog(p.shape * log_ratio(x, p.scale))
 
     def log_above(self, x: Expr, p: Arguments) -> Expr:
-        return -exp(p.shape * _log_ratio(x, p))
+        return -exp(p.shape * log_ratio(x, p.scale))
 
     def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr:
         return p.scale * exp(log(-log_above) / p.shape)
