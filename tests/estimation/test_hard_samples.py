@@ -8,26 +8,12 @@ import pytest
 from pytest import approx
 
 import thetahat as th
-from thetahat.models.families import FAMILIES
 
 HARD = json.loads((Path(__file__).parent / "data" / "hard.json").read_text())
-BUILT = {family.__name__ for family in FAMILIES}
 ERRORS = {"no_maximum": th.NoMaximumError, "bad_data": th.DataError}
-ALONG_A_RIDGE = pytest.mark.xfail(
-    raises=th.NoMaximumError,
-    strict=True,
-    reason="a limiting family that several parameters approach together",
-)
 
 
-def cases():
-    for name, case in HARD.items():
-        if case["model"].partition("(")[0] in BUILT:
-            ridge = case.get("limit") in ("GumbelMin", "Exponential")
-            yield pytest.param(case, id=name, marks=[ALONG_A_RIDGE] if ridge else [])
-
-
-@pytest.mark.parametrize("case", list(cases()))
+@pytest.mark.parametrize("case", HARD.values(), ids=HARD)
 def test_answer_or_diagnosis(case):
     keywords = dict(case["keywords"])
     if "x" in keywords:
@@ -43,11 +29,12 @@ def test_answer_or_diagnosis(case):
     fit = th.fit(case["model"], **keywords)
     assert fit.status == case["expect"]
     assert fit.loglik == approx(case["loglik"], abs=1e-6)
-    for name, value in case["params"].items():
+    for name, value in case.get("params", {}).items():
         if "se" in case:
             assert fit.params[name] == approx(value, abs=1e-4 * case["se"][name])
             assert fit.se[name] == approx(case["se"][name], rel=1e-4)
         else:
             assert fit.params[name] == approx(np.inf if value is None else value, rel=1e-8, abs=0)
+    assert ("not_unique" in case) == any("exactly as well" in note for note in fit.notes)
     if "limit" in case:
         assert any(case["limit"] in note for note in fit.notes)

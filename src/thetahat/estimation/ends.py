@@ -23,6 +23,7 @@ from ..numerics.lanes import (
 from ..numerics.newton import Function, restricted
 from ..numerics.region import Region
 from ..symbolic.primitive import symbols_in
+from .limits import Approach
 from .maximum import Solution
 from .outcomes import Outcome
 from .profile import End, profile_end
@@ -37,17 +38,51 @@ def interval_end(solution: Solution, target: Target, sign: float, drop: Lane, va
     Other maxima within ``drop`` of the top belong to the confidence set too, and the interval spans them.
     """
     wanted = (solution.verdict.outcome <= Outcome.BOUNDARY) & (value == value) & (not target.quantity.stepped)
-    end: Sequence[Lane] = _end_near(solution, target, sign, drop, value, wanted)
+    top, limits, inner = solution.verdict.value, solution.limits, wanted
+    within = [wanted & (top - approach.value < drop) for approach in limits]
+    for approach, near in zip(limits, within, strict=True):
+        if some(near):
+            inner = inner & negate(approach.reached)
+            solution = solution._replace(
+                region=approach.fenced(solution.region, near, solution.verdict.point)
+            )
+    end: Sequence[Lane] = _end_near(solution, target, sign, drop, value, inner)
+    for approach, near in zip(limits, within, strict=True):
+        if some(near):
+            found = _end_by_limit(solution, approach, target, sign, drop, near)
+            further = approach.reached | ((end[0] == end[0]) & ~(sign * (found[0] - end[0]) <= 0))
+            end = choose_all(near & (further | (sign * found[0] == np.inf)), found, end)
     for rival in solution.rivals:
         lower = solution.verdict.value - rival.value
         # A nonlinear expression can give the same distribution in two ways, and those are not rivals.
         if some(near := wanted & (lower < drop) & (lower > (1e-7 if solution.frame.chart.nonlinear else -1))):
-            other = solution._replace(verdict=rival)
+            other = solution._replace(verdict=rival, limits=())
             found = _end_near(other, target, sign, drop - lower, target.estimate(other)[0], near)
             end = choose_all(near & (end[0] == end[0]) & ~(sign * (found[0] - end[0]) <= 0), found, end)
     if is_rugged(solution.frame.model) and some(wanted):
         found = _outermost(solution, target, sign, drop), np.float64(End.OK)
         end = choose_all(wanted & ~(sign * (found[0] - end[0]) <= 1e-6 * abs(found[0] - value)), found, end)
+    return end
+
+
+def _end_by_limit(
+    solution: Solution, approach: Approach, target: Target, sign: float, drop: Lane, wanted: Lane
+) -> Sequence[Lane]:
+    """The end within a limiting family, or on the ridge that leads to it."""
+    top, value = solution.verdict.value, target.in_limit(solution.frame.model, approach)[0]
+    end: Sequence[Lane] = value, choose(finite(value), End.BOUND, End.UNBOUNDED)
+    if (other := target.counterpart(approach)) is not None:
+        end = interval_end(approach.solution, other, sign, drop - (top - approach.value), value)
+    wanted = wanted & (approach.reached | (approach.path.limit.rival & approach.is_summit))
+    wanted = wanted & ~(sign * end[0] >= sign * target.limit(solution, sign))
+    if some(wanted) and some(wanted := wanted & (top - approach.near.value < drop)):
+        ridge = solution._replace(
+            verdict=approach.near, region=approach.fenced(solution.region, wanted), limits=()
+        )
+        there = target.evaluator(solution.frame)(ridge.verdict.point, None)[0]
+        found = _end_near(ridge, target, sign, drop - (top - ridge.verdict.value), there, wanted)
+        further = (sign * (found[0] - end[0]) > 0) | (end[0] != end[0])
+        end = choose_all(wanted & (further | (approach.reached & (found[0] != found[0]))), found, end)
     return end
 
 
@@ -217,7 +252,7 @@ def _with_strides(solution: Solution) -> Region:
         choose((abs(side) == 1) & negate(stop), 0.4 * abs(u), np.inf) if own is None else own
         for own, side, stop, u in zip(region.reach, verdict.sides, stops, verdict.point, strict=True)
     ]
-    return Region(region.lower, region.upper, reach)
+    return Region(region.lower, region.upper, reach, region.rounding)
 
 
 def _follow(

@@ -1,14 +1,16 @@
 """The answers of a solved batch, in the model's own parameters."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..likelihood.batches import total_weight, weight_of
 from ..likelihood.terms import ABOVE, BELOW, BETWEEN, EXACT
-from ..numerics.lanes import Array, Lane, choose, every, is_batch, stack
+from ..numerics.lanes import Array, Lane, choose, choose_all, every, is_batch, some, stack
 from .diagnosis import explain
+from .limits import Approach
 from .maximum import Solution
 from .outcomes import Outcome
 from .verifying import verify_at, verify_near_start
@@ -30,6 +32,10 @@ class Estimates(NamedTuple):
     edges: Any
     """Whether that limit is an end of the support meeting the data."""
     cov: Array
+    limit: Any = ""
+    """The name of the limiting family, if that is the answer."""
+    near: Any = np.nan
+    """Parameters that then give a distribution very close to it."""
 
     @classmethod
     def blank(cls, size: int, count: int) -> "Estimates":
@@ -38,7 +44,19 @@ class Estimates(NamedTuple):
         n, events = np.zeros((2, count))
         sides, edges = np.zeros((size, count)), np.zeros((size, count), bool)
         outcome, lead = np.full(count, Outcome.BAD_DATA), np.full(count, np.inf)
-        return cls(outcome, loglik, n, events, lead, params, sides, edges, cov)
+        return cls(
+            outcome,
+            loglik,
+            n,
+            events,
+            lead,
+            params,
+            sides,
+            edges,
+            cov,
+            np.full(count, "", object),
+            params.copy(),
+        )
 
 
 def natural(solution: Solution) -> tuple[list[Lane], list[Lane]]:
@@ -54,10 +72,23 @@ def natural(solution: Solution) -> tuple[list[Lane], list[Lane]]:
         for i, (j, power) in frame.chart.anchors.items():
             tied = limited & ((values[j] == 0) | (values[j] == np.inf)) & (verdict.sides[i] == 0)
             values[i] = choose(tied, np.power(values[j], float(power)), values[i])
+        for approach in solution.limits:
+            if some(approach.reached):
+                values = list(choose_all(approach.reached, approach.ends, values))
     return values, list(found[size:])
 
 
 def summarize(solution: Solution) -> Estimates:
+    frame, verdict, found = solution.frame, solution.verdict, _summarized(solution)
+    if not frame.model.guided or frame.model.latent:
+        if every(verdict.outcome > Outcome.OUT_OF_RANGE) and not frame.model.guided:
+            verify_near_start(frame, solution.objective)
+        else:
+            verify_at(frame, list(found.params), verdict.outcome <= Outcome.BOUNDARY)
+    return found
+
+
+def _summarized(solution: Solution) -> Estimates:
     frame, verdict = solution.frame, solution.verdict
     values, slopes = natural(solution)
     size, batch = len(values), frame.batch
@@ -77,15 +108,38 @@ def summarize(solution: Solution) -> Estimates:
         cov = np.where(pinned[:, None] | pinned[None, :], np.nan, cov)
         for (i, side), sharp in frame.edges.items():
             edges[i] |= sharp & (sides[i] == 2 * side - 1)
-    if not frame.model.guided or frame.model.latent:
-        if every(verdict.outcome > Outcome.OUT_OF_RANGE) and not frame.model.guided:
-            verify_near_start(frame, solution.objective)
-        else:
-            verify_at(frame, values, verdict.outcome <= Outcome.BOUNDARY)
     n = total_weight(batch.survey)
     events = n if len(batch.terms) == 1 and batch.terms[0].kind == EXACT else weight_of(batch, EXACT, BETWEEN)
-    lead = verdict.value - solution.rivals[0].value if solution.rivals else np.inf
-    return Estimates(verdict.outcome, verdict.value, n, events, lead, params, sides, edges, cov)
+    lead = verdict.value - reduce(np.maximum, (rival.value for rival in solution.rivals), -np.inf)
+    if frame.model.cornered:
+        lead = choose(_is_level(solution), 0.0, lead)
+    found = Estimates(verdict.outcome, verdict.value, n, events, lead, params, sides, edges, cov)
+    for approach in solution.limits:
+        found = _in_limit(found, approach, frame.model.parameters) if some(approach.reached) else found
+    return found
+
+
+def _is_level(solution: Solution) -> Lane:
+    """Whether the top is a plateau, along some coordinate."""
+    point, level = solution.verdict.point, np.False_
+    top = solution.objective(point)[0]
+    for i, row in enumerate(solution.covariance):
+        moved = ([u + (j == i) * way * np.sqrt(row[i]) for j, u in enumerate(point)] for way in (-1e-4, 1e-4))
+        fall = top - np.maximum(*(solution.objective(there)[0] for there in moved))
+        level = level | ((row[i] > 0) & (fall < 1e-10))
+    return level
+
+
+def _in_limit(found: Estimates, approach: Approach, names: Sequence[str]) -> Estimates:
+    """The parameters that the limiting family shares have its errors, and the others none."""
+    other, cov = _summarized(approach.solution), np.full_like(found.cov, np.nan)
+    places = {names.index(a): approach.model.parameters.index(b) for a, b in approach.path.renamed.items()}
+    cov[np.ix_([*places], [*places])] = other.cov[np.ix_([*places.values()], [*places.values()])]
+    return found._replace(
+        cov=np.where(approach.reached, cov, found.cov),
+        limit=choose(approach.reached, approach.path.limit.name, found.limit),
+        near=np.where(approach.reached, np.broadcast_arrays(*approach.parameters(1e-6)), found.near),
+    )
 
 
 def reasons_in(solution: Solution) -> dict[int, str]:

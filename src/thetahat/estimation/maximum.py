@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from .starts import Starter
 from .survey import Survey, is_rugged
 from .verdict import NEARBY, QUADRATIC, VAGUE, WELL_CONDITIONED, collapsed, judge
 
+if TYPE_CHECKING:
+    from .limits import Approach
+
 _STEPS, _NONLINEAR_STEPS = 100, 1000
 _MOST_RIVALS, _MANY = 4, 100
 
@@ -37,6 +40,7 @@ class Solution(NamedTuple):
     """Given the coordinates that are at an end; their own entries are zero."""
     rivals: Sequence[Verdict] = ()
     """Other maxima that were found, highest first. A problem with fewer has the value -inf."""
+    limits: Sequence["Approach"] = ()
 
 
 class _Found(NamedTuple):
@@ -45,7 +49,7 @@ class _Found(NamedTuple):
     rivals: Sequence[Verdict] = ()
 
 
-def maximum_likelihood(frame: Frame, start: Mapping[str, float] | None) -> Solution:
+def maximum_likelihood(frame: Frame, start: Mapping[str, Lane] | None) -> Solution:
     objective, starter = objective_of(frame), Starter(frame, start)
     region, size = frame.region(starter.reach), len(starter.point)
     # The Hessian is from one step before the top, and its error is that step over the root of the count.

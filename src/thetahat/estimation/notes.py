@@ -5,6 +5,8 @@ import numpy as np
 from ..data.sample import Sample
 from ..errors import quoted
 from ..likelihood.chart import chart_of
+from ..models.limits import Path, paths_of
+from ..models.model import Model
 from ..numerics.lanes import Lane, is_batch
 from ..symbolic.source import compile_values
 from .diagnosis import STATUSES, joined
@@ -34,7 +36,9 @@ def among(flags: Lane, sentence: str) -> list[str]:
 def fit_notes(task: Task, estimates: Estimates) -> list[str]:
     model = task.model
     chart, notes = chart_of(model), []
-    limited = estimates.outcome == Outcome.BOUNDARY
+    limited = (estimates.outcome == Outcome.BOUNDARY) & (estimates.limit == "")
+    for path in paths_of(model):
+        notes += among(estimates.limit == path.limit.name, _limit_sentence(model, path))
     for i, name in enumerate(model.parameters):
         pinned, value = limited & (estimates.sides[i] != 0), estimates.params[i]
         rest = "so it has no standard error, and its interval is one-sided."
@@ -45,7 +49,11 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
         infinite = pinned & np.isinf(value)
         limit = f"{name} is infinite" + (f", which is the {family} distribution" if family else "")
         notes += among(infinite, f"{limit}, {rest}")
-        notes += among(pinned & ~infinite & ~estimates.edges[i], f"{name} is at the end of its range, {rest}")
+        ended = pinned & ~infinite & ~estimates.edges[i]
+        if family := next((slot.at_zero for slot in chart.homes[i] if slot.at_zero), None):
+            notes += among(ended & (value == 0), f"{name} is 0, which is the {family} distribution, {rest}")
+            ended = ended & (value != 0)
+        notes += among(ended, f"{name} is at the end of its range, {rest}")
     notes += among(
         estimates.outcome == Outcome.OUT_OF_RANGE,
         'The moments give parameters that are out of range, or that rule out some values. Use method="ml".',
@@ -53,8 +61,10 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
     if task.method == "ml":
         notes += _cautions(task, estimates)
         notes += among(
-            estimates.lead < 1e-7,
-            "Other parameter values fit exactly as well. Bounds can choose between them.",
+            abs(estimates.lead) < 1e-7,
+            "Nearby values fit exactly as well, as any between the two middle values does for a median."
+            if model.cornered
+            else "Other parameter values fit exactly as well. Bounds can choose between them.",
         )
         notes += among(
             (estimates.lead >= 1e-7) & (estimates.lead < CLOSE_RIVAL) & (not is_rugged(model)),
@@ -68,6 +78,19 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
             "The fitted tail is too heavy for these estimates to have standard errors.",
         )
     return notes + sample_notes(task.sample)
+
+
+def _limit_sentence(model: Model, path: Path) -> str:
+    moving = joined([name for name in model.parameters if name not in path.renamed])
+    remedy = (
+        "The data say nothing of the population beyond the truncation: fit that family, or fix a parameter."
+        if path.limit.cut
+        else "Quantities are those of that family, which is the simpler model to fit."
+    )
+    return (
+        f"The likelihood is highest in the limit where this is the {path.limit.name} distribution, so there "
+        f"is no standard error for {moving}, and an interval may be one-sided. {remedy}"
+    )
 
 
 def sample_notes(sample: Sample) -> list[str]:

@@ -1,6 +1,7 @@
 """A quantity of a solved batch: its value, its standard error, and its derivatives in the coordinates."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,16 @@ from ..likelihood.chart import Chart, chart_of
 from ..likelihood.frame import Frame
 from ..models.model import Given, Model, check_given
 from ..models.quantity import Quantity, read_quantity
+from ..models.truncated import Truncated
 from ..numerics.curvature import Jet
-from ..numerics.lanes import Index, Lane, choose, every, inner, take
+from ..numerics.lanes import Index, Lane, choose, choose_all, every, inner, some, take
 from ..numerics.newton import Function
 from ..symbolic.derivatives import Differentiator, jet
 from ..symbolic.parser import parse
 from ..symbolic.primitive import Expr, symbols_in
 from ..symbolic.source import compile_values
 from .estimates import natural
+from .limits import Approach
 from .maximum import Solution
 from .outcomes import Outcome
 
@@ -153,7 +156,31 @@ class Target:
             for name, side in zip(frame.chart.names, verdict.sides, strict=True):
                 if name in quantity.names:
                     se = choose(side != 0, np.nan, se)
+            for approach in solution.limits:
+                if some(approach.reached):
+                    value, se = choose_all(
+                        approach.reached, self.in_limit(frame.model, approach), (value, se)
+                    )
         return value, choose(quantity.stepped or abs(value) == np.inf, np.nan, se), edges
+
+    def counterpart(self, approach: Approach) -> "Target | None":
+        """The same quantity of a limiting family, if it has one."""
+        if (name := self.quantity.parameter) in approach.path.renamed:
+            return Target(approach.model, approach.path.renamed[name], None)
+        whole = not approach.path.limit.cut or isinstance(approach.model, Truncated)
+        return (
+            Target(approach.model, self.text, self.given)
+            if whole and not parse(self.text).labels("name")
+            else None
+        )
+
+    def in_limit(self, model: Model, approach: Approach) -> tuple[Lane, Lane]:
+        """The value and its standard error in a limiting family."""
+        if (other := self.counterpart(approach)) is not None:
+            return other.estimate(approach.solution)[:2]
+        if (name := self.quantity.parameter) is not None:
+            return approach.ends[model.parameters.index(name)], np.nan
+        return approach.limit_of(partial(self.at, model)), np.nan
 
     def limit(self, solution: Solution, sign: float) -> Lane:
         """The highest value that the quantity is known to allow for a sign of 1, the lowest for -1."""

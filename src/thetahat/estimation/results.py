@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 
 from ..errors import ConvergenceError, ModelError, quoted
+from ..models.limits import paths_of
 from ..models.model import Given, Model
 from ..numerics.lanes import Lane
 from .diagnosis import STATUSES
@@ -131,8 +132,16 @@ class Result:
 
     @property
     def distribution(self) -> Model:
-        """The model at the estimates. After ``truncate=`` it is that of the whole population."""
-        outcome, params = self._estimates.outcome, self._estimates.params
+        """The model at the estimates, or its limiting family. After ``truncate=``, the whole population's."""
+        outcome, params, limit = self._estimates.outcome, self._estimates.params, self._estimates.limit
+        for path in paths_of(self.model):
+            if not np.any(reached := limit == path.limit.name) or (
+                path.limit.cut and self._task.sample.window
+            ):
+                continue
+            if self._count is None and not np.isfinite(params).all():
+                return self._uncertainty.limiting_distribution()
+            params = np.where(reached & ~np.isfinite(params).all(axis=0), self._estimates.near, params)
         # A group whose estimates are no distribution, such as a rate of zero, must not stop the others.
         degenerate = (outcome == Outcome.BOUNDARY) & ((params == 0) | np.isinf(params)).any(axis=0)
         if self._count is not None:

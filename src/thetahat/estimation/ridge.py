@@ -17,7 +17,7 @@ from .outcomes import Verdict
 
 _STIFFNESS = 20.0
 _CLOSE = 1e-5
-_PATIENCE = 30
+_PATIENCE = 100
 _TRIES, _NEAR = 6, 0.05
 
 
@@ -101,7 +101,8 @@ def return_to_ridge(
     bend: Lane = 0.0
     for at, (i, j) in enumerate(triangle(size), size + 1):
         bend = bend + of[at] * tangent[i] * tangent[j] * (1 if i == j else 2)
-    stiffness = _STIFFNESS * (1 / variance + abs(tilt * bend) + tilt * tilt)
+    # At a corner the tilt is only a guess, so the penalty must do the work.
+    stiffness = _STIFFNESS * (1 / variance + abs(tilt * bend) + tilt * tilt) * (1e3 if region.rounding else 1)
     if some(pressed):
         # Lean on the bound, or the search would creep up to it and never learn whether it can be reached.
         tilt = choose(pressed, tilt + stiffness**0.5, tilt)
@@ -149,7 +150,7 @@ def root_at(
         return _penalised(objective(point, problems), quantity(point, problems), size, *terms[:, problems])
 
     for _ in range(_TRIES * (size > 1)):
-        climb = maximize(function, point, region.take(todo), _CLOSE, limit=2 * _PATIENCE)
+        climb = maximize(function, point, region.take(todo), _CLOSE, limit=_PATIENCE)
         _, tilt, stiffness = terms[:, todo]
         gap = quantity(climb.point, todo)[0] - anchor[todo]
         pull = tilt - stiffness * gap

@@ -22,6 +22,7 @@ from ..numerics.lanes import every, some
 from ..numerics.threads import spread
 from .diagnosis import error_kind
 from .estimates import Estimates, reasons_in, summarize
+from .limits import with_limits
 from .maximum import Solution, maximum_likelihood
 from .outcomes import Outcome
 
@@ -59,7 +60,7 @@ def solve_batch(task: Task, batch: Batch) -> Solution:
                 if every(limited == ridge)
                 else maximum_likelihood(frame_for(as_written=limited), task.start)
             )
-    return solution
+    return with_limits(solution)
 
 
 def solve_sample(task: Task) -> tuple[Estimates, list[Solution]]:

@@ -138,7 +138,10 @@ class Starter:
         for i, (j, power) in chart.anchors.items():
             point[i] = point[i] - power * point[j]  # type: ignore[operator]
         zero = frame.centre * 0.0
-        return [self._blind(i) + zero if u is None else u + zero for i, u in enumerate(point)]
+        found = [self._blind(i) + zero if u is None else u + zero for i, u in enumerate(point)]
+        if (at := chart.footed) is not None:
+            found[at] = 2 * found[at] + frame.centre - chart.natural(*found, *frame.constants)[at]
+        return found
 
     def _measure(self, i: int, predictor: Predictor, target: Lane, size: Lane) -> None:
         slot, transform = predictor.slot, self.frame.chart.transforms[i]

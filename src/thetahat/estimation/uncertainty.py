@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import ModelError
+from ..models.model import Model
 from ..nuisance.model import Marginalized
 from ..numerics.lanes import Array, Lane
 from .calibration import Calibration
@@ -47,6 +48,10 @@ class Uncertainty:
             with np.errstate(all="ignore"):
                 self._solved = (solve_sample if self._count is None else solve_groups)(self._task)[1]
         return self._solved
+
+    def limiting_distribution(self) -> Model:
+        approach = next(approach for approach in self._solutions()[0].limits if approach.reached)
+        return approach.model.at(**{name: approach.values[name] for name in approach.model.parameters})
 
     @cached_property
     def _calibration(self) -> Calibration:

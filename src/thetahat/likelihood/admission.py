@@ -40,6 +40,7 @@ def _known_parts(structure: Structure) -> tuple[Any, ...]:
     ends = Functions(structure, structure.standard()).support
     limits = structure.law.outer_limits(structure.standard())
     known = [far if symbols_in(end) & free else end for end, far in zip(ends, limits, strict=True)]
+    known = list(limits) if structure.law.circular else known
     closed = [
         sharp and (structure.law.reaches_limits or not symbols_in(end) & free)
         for sharp, end in zip(structure.law.sharp, ends, strict=True)
@@ -81,6 +82,8 @@ def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
     elif sample.window is not None and np.any(closed := sample.window[0] == sample.window[1]):
         rule, remedy = "The limits of truncate= must differ", "Widen them, or leave such rows out."
         sample.refuse(closed, "x", rule, lambda _: "the only value that they allow", remedy)
+    if model.circular:
+        _check_angles(model, sample)
     ordinary = extent is not None and _SMALLEST < max(-extent[0], extent[1]) < _LARGEST
     # A group may be tiny though the whole is not, unless every value is well away from zero.
     if not ordinary or (
@@ -97,6 +100,14 @@ def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
         )
     rows = sample.mapped(lambda column: column[kept])
     return rows, (lower[kept] if np.ndim(lower) else lower, upper[kept] if np.ndim(upper) else upper)
+
+
+def _check_angles(model: Model, sample: Sample) -> None:
+    angles = np.where(np.isfinite(sample.low), sample.low, sample.high)
+    if (known := np.isfinite(angles) & sample.used).any():
+        rule = f"{model.family} needs angles in radians, all within two turns of the least"
+        remedy = "Multiply degrees by pi/180, or take away whole turns."
+        sample.refuse(known & (angles > angles[known].min() + 4 * np.pi), "x", rule, angles, remedy)
 
 
 def _check_support(model: Model, sample: Sample, lower: Lane, upper: Lane, reached: list[bool]) -> None:

@@ -17,7 +17,7 @@ from ..models.slots import Location, Slot
 from ..models.structure import Structure
 from ..symbolic.derivatives import Differentiator
 from ..symbolic.elementary import Log, exp, hold, log
-from ..symbolic.primitive import Expr, substitute, symbol, symbols_in
+from ..symbolic.primitive import Expr, as_expr, substitute, symbol, symbols_in
 from ..symbolic.source import compile_values
 from .predictors import Dissection, dissect, growth_terms
 from .transforms import IDENTITY, LOG, transform_for
@@ -78,6 +78,8 @@ class Chart:
         self.inner: dict[Expr, Expr] = {}
         """The cores that vary by row, under symbols, so that a family is differentiated once for each."""
         self.slots = self._fill_slots()
+        self.footed = self._measure_from_foot()
+        """A threshold whose coordinate is that of the distribution's foot."""
         for i in self.amplitudes:
             self.parameters[i] = self.compose(self.parameters[i])
         self.nonlinear = sorted(set(range(len(self.names))) - self._guided())
@@ -116,6 +118,8 @@ class Chart:
 
     def _find_edges(self) -> tuple[list[Edge], tuple[bool, bool]]:
         """The sharp ends that the data turn into plain bounds, and which ends move at all."""
+        if self.structure.law.circular:
+            return [], (False, False)
         ends = Functions(self.structure, self.structure.standard()).support
         edges = []
         for upper, end in enumerate(ends):
@@ -181,6 +185,18 @@ class Chart:
                 slot in centred
             )
         return slots
+
+    def _measure_from_foot(self) -> int | None:
+        structure, slot = self.structure, self.structure.threshold
+        i = next((i for i, homes in enumerate(self.homes) if [home.name for home in homes] == [slot]), None)
+        if slot is None or i is None or self._uses[self.names[i]] > 1 or self.names[i] in self.bounded:
+            return None
+        foot = as_expr(structure.law.foot(structure.standard(self.slots)))
+        if foot == 0 or self.latent or symbols_in(foot) & {*self.columns, *self.inner}:
+            return None
+        self.slots[slot] -= foot
+        self.parameters[i] -= foot
+        return i
 
     def _straighten(self, slot: Slot, parts: Dissection) -> Expr:
         """Give a linear core orthogonal columns, and return it without its centre."""

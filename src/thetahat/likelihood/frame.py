@@ -63,7 +63,7 @@ class Frame:
         """
         self.model, self.chart, self.batch = model, chart, batch
         survey = batch.survey
-        if batch.groups is None and not (whole or chart.columns or len(batch.terms) > 1):
+        if batch.groups is None and not (whole or model.cornered or chart.columns or len(batch.terms) > 1):
             survey = thinned(survey, _SURVEYED, X if any(chart.moving) else None)
         self.thinned, self._as_written = survey is not batch.survey, as_written
         self.singular = any(chart.moving) and any(rows.kind == EXACT for rows in batch.terms)
@@ -183,4 +183,6 @@ class Frame:
         return extreme
 
     def region(self, reach: list[Lane | None]) -> Region:
-        return Region(self._bounds[0], self._bounds[1], reach)
+        # About a standard error, which spans enough corners for their sum to be smooth.
+        rounding = float(np.min(self.sketch.total)) ** -0.5 if self.model.cornered else 0.0
+        return Region(self._bounds[0], self._bounds[1], reach, rounding)

@@ -13,7 +13,7 @@ from ..models.model import Model
 from ..models.structure import Structure
 from ..numerics.curvature import Jet
 from ..numerics.lanes import Array, Index, Lane, is_batch, take
-from ..symbolic.derivatives import jet
+from ..symbolic.corners import jet_with_corners
 from ..symbolic.elementary import Expit, guard, is_positive
 from ..symbolic.factorize import Factoriser
 from ..symbolic.primitive import Expr, substitute, symbol, symbols_in
@@ -98,7 +98,7 @@ def _derive(
     if plain and separated is not None and separated.has(ratio_deviance):
         separated = substitute(separated, plain_ratios(X, CENTRE))
     term, inner = (term, chart.inner) if separated is None else (separated, {})
-    outputs = jet(term, chart.variables, inner) if derivatives else [term]
+    outputs = jet_with_corners(term, chart.variables, inner) if derivatives else [term]
     return compile_sums(outputs, variables, chart.constants, columns, chart.inner)
 
 
@@ -119,6 +119,7 @@ def vouches_for_its_data(model: Model) -> bool:
     return not (
         model.discrete
         or model.structure.law.latent
+        or model.circular
         or any(model.sharp)
         or _kernel(chart_of(model), EXACT, (X,)).stored
     )

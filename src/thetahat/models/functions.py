@@ -7,6 +7,7 @@ import numpy as np
 from ..numerics.lanes import Lane
 from ..symbolic.elementary import (
     INFINITY,
+    PI,
     absolute,
     exp,
     floor,
@@ -15,6 +16,7 @@ from ..symbolic.elementary import (
     log,
     log1mexp,
     log1p,
+    log_sum,
     sqrt,
 )
 from ..symbolic.primitive import Expr, Rule, as_expr, primitive, symbol
@@ -36,7 +38,8 @@ class Functions:
     def __init__(
         self, structure: Structure, p: Arguments, checked: tuple[bool, bool] = (False, False)
     ) -> None:
-        self._structure, self._law, self._p, self._checked = structure, structure.law, p, checked
+        self._structure, self._law, self._p = structure, structure.law, p
+        self._checked = (False, False) if self._law.circular else checked
         threshold = None if self._law.placed else structure.threshold
         self._origin = as_expr(0 if threshold is None else getattr(p, threshold))
         self._lower, self._upper = map(as_expr, self._law.support(p))
@@ -52,6 +55,8 @@ class Functions:
 
     def logpdf(self, x: Expr) -> Expr:
         y, value = self._from_origin(x), self.log_density_inside(x)
+        if self._law.circular:
+            return value
         if self._law.discrete:
             value = if_negative(-absolute(y - floor(y)), -INFINITY, value)
         if self._lower != -INFINITY:
@@ -77,7 +82,17 @@ class Functions:
         return self._tail(self._law.log_above, x, 0, -INFINITY)
 
     def log_between(self, low: Expr, high: Expr) -> Expr:
-        """log P(low < X <= high), from whichever tail keeps its digits."""
+        """log P(low < X <= high). Between two angles, that of the arc."""
+        if not self._law.circular:
+            return self._log_within(low, high)
+        turns = 2 * PI * floor((low - self._lower) / (2 * PI))
+        low, high = hold(low - turns), hold(high - turns)
+        around = log_sum(self.logsf(low), self.logcdf(high - 2 * PI))
+        arc = if_negative(high - self._upper, self._log_within(low, high), around)
+        return if_negative(high - low - 2 * PI, arc, 0)
+
+    def _log_within(self, low: Expr, high: Expr) -> Expr:
+        """From whichever tail keeps its digits."""
         below, above = self.logcdf(high), self.logsf(low)
         left, right = hold(self.logcdf(low) - below), hold(self.logsf(high) - above)
         side = below - above

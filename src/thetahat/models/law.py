@@ -1,6 +1,6 @@
 """What a family declares. Everything else about it is derived."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -26,6 +26,23 @@ class Named(NamedTuple):
     arguments: dict[str, Any]
 
 
+class Limit(NamedTuple):
+    """A distribution that a family tends to as some of its arguments move together."""
+
+    name: str
+    model: str
+    path: Mapping[str, str]
+    """The family's standard arguments, in that model's parameters and a t that falls to 0.
+
+    The log-density differs from its limit by about t. The first argument must change with t.
+    """
+    rival: bool = False
+    """Whether it can be higher than a regular maximum."""
+    start: Callable[[Sketch], Start] | None = None
+    cut: str = ""
+    """The side, if it is reached only under truncation. Its parameter ``end`` is that limit."""
+
+
 class Law:
     """The mathematics of a family.
 
@@ -49,6 +66,11 @@ class Law:
     """Names that the formulas integrate out. They count as fixed, at values that only guide a search."""
     placed: ClassVar[bool] = False
     """Whether the formulas apply the threshold themselves, instead of taking it as 0."""
+    limits: tuple[Limit, ...] = ()
+    cornered: bool = False
+    """Whether the log-density has a corner, written with `symbolic.corners`."""
+    circular: bool = False
+    """Whether values are angles. The density then repeats beyond the support, which is one turn."""
     zero_advice: ClassVar[str] = "If it is below a limit of detection, give it as left-censored."
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
@@ -82,6 +104,10 @@ class Law:
     def peak(self, p: Arguments) -> Expr:
         """The mode."""
         raise NotImplementedError
+
+    def foot(self, p: Arguments) -> Expr:
+        """Roughly a very low quantile. A free threshold is measured from it, which straightens its ridge."""
+        return 0
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         """Rough estimates from values taken as exact.

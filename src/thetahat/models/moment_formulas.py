@@ -7,7 +7,7 @@ from math import comb, factorial
 import numpy as np
 import sympy
 
-from ..symbolic.elementary import INFINITY, absolute, exp, if_negative
+from ..symbolic.elementary import INFINITY, absolute, exp, expm1, hold, if_negative
 from ..symbolic.opaque import lgamma
 from ..symbolic.primitive import Expr, as_expr, substitute, symbol
 
@@ -36,6 +36,14 @@ def from_variance(order: int, mean: Expr, linear: Expr, quadratic: Expr) -> Expr
 
 def from_raw(order: int, raw: Callable[[int], Expr]) -> Expr:
     return sum(comb(order, k) * (raw(k) if k else 1) * (-raw(1)) ** (order - k) for k in range(order + 1))
+
+
+def from_log_raw(order: int, log_raw: Callable[[int], Expr]) -> Expr:
+    """From the logarithms of the raw moments, which leaves less to cancel in a narrow distribution."""
+    excesses = (
+        (-1) ** (order - k) * comb(order, k) * expm1(log_raw(k) - k * log_raw(1)) for k in range(2, order + 1)
+    )
+    return exp(order * log_raw(1)) * hold(sympy.Add(*excesses))
 
 
 def gumbel_cumulant(order: int) -> float:

@@ -23,6 +23,8 @@ class Slot:
     """Whether a distribution may have it on a finite end of that range."""
     limit: str = ""
     """The family that infinity gives. Formulas must then be smooth in the reciprocal at zero."""
+    at_zero: str = ""
+    """The family that zero gives."""
     regular_from: float = -inf
     """Below this the likelihood is unbounded, so an estimate is sought only above it."""
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..errors import ModelError
 from ..numerics.lanes import Lane
 from ..numerics.sketch import Sketch
-from ..symbolic.elementary import INFINITY, absolute, exp, hold, if_negative, log1mexp, log1p
+from ..symbolic.elementary import INFINITY, absolute, exp, hold, if_negative, log1mexp, log_sum
 from ..symbolic.integrals import Calculus
 from ..symbolic.parser import Tree
 from ..symbolic.primitive import Expr, as_expr, primitive, symbol, symbols_in
@@ -18,6 +18,7 @@ from ..symbolic.source import compile_values
 from .functions import LARGEST, Functions
 from .law import Start
 from .model import Model
+from .searched import searched_quantile
 from .slots import Arguments, Slot, Threshold
 from .specification import as_value, listed_keywords
 
@@ -93,10 +94,17 @@ class Truncated(Model):
         cuts = (np.ceil(ends[0]), np.floor(ends[1])) if inner.discrete else ends
         limits = {name: cut for name, cut, used in zip(_NAMES, cuts, given, strict=True) if used}
         moving, (first, last) = _own_support(inner)
+        if inner.circular:
+            if not np.all(ends[1] - ends[0] <= 2 * np.pi):
+                raise ModelError(f"{inner.family} is truncated to an arc: give two limits within one turn.")
+            moving, first, last = (False, False), -np.inf, np.inf
         cutting = ~(ends[0] <= first), ~(ends[1] >= last)
         extra, own = tuple(map(_Limit, limits)), inner.structure
         self.__dict__.update(
-            {name: getattr(inner, name) for name in ("discrete", "anchors", "guided", "zero_advice")},
+            {
+                name: getattr(inner, name)
+                for name in ("discrete", "anchors", "guided", "cornered", "zero_advice")
+            },
             inner=inner,
             lower=_plain(ends[0]) if given[0] else None,
             upper=_plain(ends[1]) if given[1] else None,
@@ -153,6 +161,8 @@ class Truncated(Model):
 
     def _ends(self, p: Arguments) -> tuple[Expr, Expr]:
         (first, last), (lower, upper) = self._whole(p).support, _limits(p)
+        if self.inner.circular:
+            return lower, upper
         return _larger(first, lower), -_larger(-last, -upper)
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
@@ -189,14 +199,16 @@ class Truncated(Model):
     def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr | None:
         if self.discrete:
             return None
+        if self.inner.circular:
+            return searched_quantile(self, log_below, log_above, p, sum(_limits(p)) / 2)
         whole, total, (low, high), (first, last) = (
             self._whole(p),
             self._log_total(p),
             _limits(p),
             self._ends(p),
         )
-        below = log_below + total if low == -INFINITY else _log_sum(whole.logcdf(low), log_below + total)
-        above = log_above + total if high == INFINITY else _log_sum(whole.logsf(high), log_above + total)
+        below = log_below + total if low == -INFINITY else log_sum(whole.logcdf(low), log_below + total)
+        above = log_above + total if high == INFINITY else log_sum(whole.logsf(high), log_above + total)
         side = log_below - log_above
         target = if_negative(side, log_below, log_above)
 
@@ -244,6 +256,9 @@ class Truncated(Model):
         mode, (first, last) = self._whole(p).mode(), self._ends(p)
         found = self._calculus[0].mode((first, last), self._actual(p))
         return if_negative(mode - first, found, if_negative(last - mode, found, mode))
+
+    def foot(self, p: Arguments) -> Expr:
+        return self.inner.foot(p)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         return self.inner.start(x, p)
@@ -309,10 +324,6 @@ def _limits(p: Arguments) -> tuple[Expr, Expr]:
 
 def _larger(a: Expr, b: Expr) -> Expr:
     return b if a == -INFINITY else a if b == -INFINITY else if_negative(a - b, b, a)
-
-
-def _log_sum(a: Expr, b: Expr) -> Expr:
-    return if_negative(a - b, b + log1p(exp(a - b)), a + log1p(exp(b - a)))
 
 
 def _from_smaller(below: Expr, above: Expr) -> tuple[Expr, Expr]:

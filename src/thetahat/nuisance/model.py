@@ -114,7 +114,10 @@ class Marginalized(Model):
         recipe = inner.structure.keep(key, lambda: Recipe(inner, nuisances, *options))
         sharp = tuple(own and not moving for own, moving in zip(inner.sharp, recipe.moving, strict=True))
         self.__dict__.update(
-            {name: getattr(inner, name) for name in ("discrete", "anchors", "guided", "zero_advice")},
+            {
+                name: getattr(inner, name)
+                for name in ("discrete", "anchors", "guided", "cornered", "circular", "zero_advice")
+            },
             inner=inner,
             shared=options[0],
             criterion=criterion,

@@ -12,25 +12,29 @@ _FORWARD = {1: (-25, 48, -36, 16, -3), 2: (35, -104, 114, -56, 11)}
 
 
 def difference(
-    function: Callable[..., Lane], arguments: Sequence[Lane], orders: Sequence[int], steps: Sequence[Lane]
+    function: Callable[..., Lane],
+    arguments: Sequence[Lane],
+    orders: Sequence[int],
+    steps: Sequence[Lane],
+    signed: bool = False,
 ) -> Lane:
     """A mixed partial derivative, of order at most two in each argument, from five points an argument.
 
-    The varied arguments cannot be negative, so the points lie to the right of one that is near zero.
+    Unless the varied arguments are ``signed``, the points lie to the right of one that is near zero.
     """
     which = next((i for i, order in enumerate(orders) if order), None)
     if which is None:
         return function(*arguments)
     order, step = orders[which], steps[which]
     others = [0 if i == which else o for i, o in enumerate(orders)]
-    forward = arguments[which] < 2 * step
+    forward = not signed and arguments[which] < 2 * step
     total: Lane = 0.0
     for k in range(5):
         weight = choose(forward, _FORWARD[order][k], _CENTRAL[order][k])
         if some(weight != 0):
             moved = list(arguments)
             moved[which] = arguments[which] + choose(forward, k, k - 2) * step
-            total = total + weight * difference(function, moved, others, steps)
+            total = total + weight * difference(function, moved, others, steps, signed)
     # A logarithm that is infinite at the edge of a support stays there as the arguments move.
     value = total / (12 * step**order)
     return choose(np.isfinite(value), value, 0.0)

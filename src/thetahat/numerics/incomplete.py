@@ -21,7 +21,7 @@ _FAR = 4  # standard deviations beyond which the continued fractions take only a
 _LIMITING = 1e-20  # a departure from the normal or the Poisson that rounding hides in either tail
 
 
-def _elementwise(function: Callable[..., Floats]) -> Callable[..., Floats]:
+def elementwise(function: Callable[..., Floats]) -> Callable[..., Floats]:
     """Let a function of flat float arrays of one length take arguments that broadcast."""
 
     @wraps(function)
@@ -36,16 +36,16 @@ def _elementwise(function: Callable[..., Floats]) -> Callable[..., Floats]:
 
 def log_gamma_lower(a: ArrayLike, x: ArrayLike) -> Floats:
     """log P(a, x), the regularised lower incomplete gamma function."""
-    return _log_gamma_tail(a, x, False)
+    return log_gamma_tail(a, x, False)
 
 
 def log_gamma_upper(a: ArrayLike, x: ArrayLike) -> Floats:
     """log Q(a, x), the regularised upper incomplete gamma function."""
-    return _log_gamma_tail(a, x, True)
+    return log_gamma_tail(a, x, True)
 
 
-@_elementwise
-def _log_gamma_tail(a: Floats, x: Floats, upper: Floats) -> Floats:
+@elementwise
+def log_gamma_tail(a: Floats, x: Floats, upper: Floats) -> Floats:
     from scipy import special
 
     valid = (a > 0) & (a < np.inf) & (x >= 0)
@@ -53,13 +53,13 @@ def _log_gamma_tail(a: Floats, x: Floats, upper: Floats) -> Floats:
     tail = np.where(valid, 0.0, np.nan)
     central = valid & ((a < _LARGE_SHAPE) | (np.abs(x - a) < _FAR * np.sqrt(a)))
     # Below 1.1 gammaincc is ten times slower than gammainc, so it is kept for where the complement is small.
-    _fill(tail, central & right & (x <= 1.1), lambda *args: 1 - special.gammainc(*args), a, x)
-    _fill(tail, central & right & (tail < 0.01), special.gammaincc, a, x)
-    _fill(tail, central & ~right, special.gammainc, a, x)
+    fill(tail, central & right & (x <= 1.1), lambda *args: 1 - special.gammainc(*args), a, x)
+    fill(tail, central & right & (tail < 0.01), special.gammaincc, a, x)
+    fill(tail, central & ~right, special.gammainc, a, x)
     far = (tail < _TINY) & (x > 0) & (x < np.inf)
     tail = np.log(tail)
-    _fill(tail, far & right, _far_gamma_upper, a, x)
-    _fill(tail, far & ~right, _far_gamma_lower, a, x)
+    fill(tail, far & right, _far_gamma_upper, a, x)
+    fill(tail, far & ~right, _far_gamma_lower, a, x)
     return np.where(right == upper, tail, _log_complement(tail))
 
 
@@ -71,7 +71,7 @@ def _far_gamma_upper(a: Floats, x: Floats) -> Floats:
     return _log_gamma_kernel(a, x) - _log_fraction(x - a + 1, lambda n: (n * (a - n), x - a + 2 * n + 1))
 
 
-@_elementwise
+@elementwise
 def log_beta_lower(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
     """log I_x(a, b), given also y = 1 - x. The upper tail is ``log_beta_lower(b, a, y, x)``."""
     from scipy import special
@@ -87,13 +87,13 @@ def log_beta_lower(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
     central = valid & ((a < _LARGE_SHAPE) | (a * y - b * x < _FAR * np.sqrt((a + b) * x * y + y)))
     # Rounding in x is magnified by a, and by the nearness of x to 1; y has no such trouble.
     by_x = (x <= y) | ((a < _LARGE_SHAPE) & (y > 0.01))
-    _fill(tail, central & by_x, special.betainc, a, b, x)
+    fill(tail, central & by_x, special.betainc, a, b, x)
     # betaincc is ten times slower than betainc, so it is kept for where the complement would lose digits.
-    _fill(tail, central & ~by_x, lambda *args: 1 - special.betainc(*args), b, a, y)
-    _fill(tail, central & ~by_x & (tail < 0.03), special.betaincc, b, a, y)
+    fill(tail, central & ~by_x, lambda *args: 1 - special.betainc(*args), b, a, y)
+    fill(tail, central & ~by_x & (tail < 0.03), special.betaincc, b, a, y)
     far = (tail < _TINY) & (x > 0)
     tail = np.log(tail)
-    _fill(tail, far, _far_beta_lower, a, b, x, y)
+    fill(tail, far, _far_beta_lower, a, b, x, y)
     return np.where(right, _log_complement(tail), tail)
 
 
@@ -110,15 +110,15 @@ def _far_beta_lower(a: Floats, b: Floats, x: Floats, y: Floats) -> Floats:
     return _log_beta_kernel(a, b, x, y) - _log_fraction(a / (a + 1) * gap, terms)
 
 
-@_elementwise
+@elementwise
 def log_student_lower(k: Floats, z: Floats) -> Floats:
     """The log cdf of Student's t with 1/k degrees of freedom; k = 0 is the normal."""
     from scipy import special
 
     result = np.full(z.shape, np.nan)
     normal = (k == 0) | ((k > 0) & (k * (1 + z * z) < _LIMITING))
-    _fill(result, normal, special.log_ndtr, z)
-    _fill(result, ~normal & (k > 0), _log_student_lower, k, z)
+    fill(result, normal, special.log_ndtr, z)
+    fill(result, ~normal & (k > 0), _log_student_lower, k, z)
     return result
 
 
@@ -131,7 +131,7 @@ def _log_student_lower(k: Floats, z: Floats) -> Floats:
     return np.where(z > 0, _log_complement(tail), tail)
 
 
-@_elementwise
+@elementwise
 def log_negative_binomial_tail(k: Floats, mean: Floats, count: Floats, upper: Floats) -> Floats:
     """log P(X <= count), or log P(X > count) if `upper`, for size 1/k; k = 0 is the Poisson."""
     valid = (k >= 0) & (k < np.inf) & (mean >= 0)
@@ -139,8 +139,8 @@ def log_negative_binomial_tail(k: Floats, mean: Floats, count: Floats, upper: Fl
     inside = valid & (count >= 0) & (count < np.inf)
     poisson = (k == 0) | (k * (1 + mean + count) < _LIMITING)
     shape, odds = np.floor(count) + 1, k * mean
-    _fill(result, inside & poisson, _log_gamma_tail, shape, mean, 1 - upper)
-    _fill(result, inside & ~poisson, _log_beta_tail, 1 / k, shape, 1 / (1 + odds), 1 / (1 + 1 / odds), upper)
+    fill(result, inside & poisson, log_gamma_tail, shape, mean, 1 - upper)
+    fill(result, inside & ~poisson, _log_beta_tail, 1 / k, shape, 1 / (1 + odds), 1 / (1 + 1 / odds), upper)
     return result
 
 
@@ -148,20 +148,20 @@ def _log_beta_tail(a: Floats, b: Floats, x: Floats, y: Floats, upper: NDArray[An
     return log_beta_lower(*(np.where(upper, *pair) for pair in ((b, a), (a, b), (y, x), (x, y))))
 
 
-@_elementwise
+@elementwise
 def gamma_quantile(a: Floats, log_below: Floats, log_above: Floats) -> Floats:
     """The x with log P(a, x) = `log_below` and log Q(a, x) = `log_above`."""
     from scipy import special
 
     upper, target = log_above < log_below, np.minimum(log_below, log_above)
     guess = np.empty(a.shape)
-    _fill(guess, upper, special.gammainccinv, a, np.exp(target))
-    _fill(guess, ~upper, special.gammaincinv, a, np.exp(target))
+    fill(guess, upper, special.gammainccinv, a, np.exp(target))
+    fill(guess, ~upper, special.gammaincinv, a, np.exp(target))
     log_slope = _log_gamma_kernel(a, guess)
-    return _invert(lambda x, up, a: _log_gamma_tail(a, x, up), guess, log_slope, target, upper, np.inf, a)
+    return _invert(lambda x, up, a: log_gamma_tail(a, x, up), guess, log_slope, target, upper, np.inf, a)
 
 
-@_elementwise
+@elementwise
 def beta_quantile(a: Floats, b: Floats, log_below: Floats, log_above: Floats) -> Floats:
     """The x with log I_x(a, b) = `log_below` and log(1 - I_x(a, b)) = `log_above`."""
     from scipy import special
@@ -169,8 +169,8 @@ def beta_quantile(a: Floats, b: Floats, log_below: Floats, log_above: Floats) ->
     upper, target = log_above < log_below, np.minimum(log_below, log_above)
     guess = np.full(a.shape, np.nan)
     usual = target > -50  # further out, SciPy's iteration may fail with a warning
-    _fill(guess, usual & upper, special.betainccinv, a, b, np.exp(target))
-    _fill(guess, usual & ~upper, special.betaincinv, a, b, np.exp(target))
+    fill(guess, usual & upper, special.betainccinv, a, b, np.exp(target))
+    fill(guess, usual & ~upper, special.betaincinv, a, b, np.exp(target))
     log_slope = _log_beta_kernel(a, b, guess, 1 - guess) - np.log1p(-guess)
     return _invert(
         lambda x, up, a, b: _log_beta_tail(a, b, x, 1 - x, up), guess, log_slope, target, upper, 1, a, b
@@ -188,7 +188,7 @@ def beta_logit_quantile(a: Floats, b: Floats, log_below: Floats, log_above: Floa
     return logit
 
 
-@_elementwise
+@elementwise
 def student_quantile(k: Floats, log_below: Floats, log_above: Floats) -> Floats:
     """The quantile of Student's t with 1/k degrees of freedom; k = 0 is the normal."""
     from scipy import special
@@ -203,7 +203,7 @@ def student_quantile(k: Floats, log_below: Floats, log_above: Floats) -> Floats:
         upper = np.ones(k.shape, bool)
         return _invert(lambda z, _, k: log_student_lower(k, -z), guess, log_slope, target, upper, np.inf, k)
 
-    _fill(size, k > 0, student, k, target)
+    fill(size, k > 0, student, k, target)
     return np.where(log_below < log_above, -size, size)
 
 
@@ -231,12 +231,12 @@ def _invert(
     step = miss * np.exp(target - log_slope)
     x = guess - guess * step
     at_end = target == -np.inf
-    _fill(x, ~at_end & ~(np.abs(miss) + np.abs(step) < 1e-8), search, guess, target, upper, *shapes)
-    _fill(x, at_end, lambda up, *s: np.where(up, end, 0) + 0 * log_tail(0.5, up, *s), upper, *shapes)
+    fill(x, ~at_end & ~(np.abs(miss) + np.abs(step) < 1e-8), search, guess, target, upper, *shapes)
+    fill(x, at_end, lambda up, *s: np.where(up, end, 0) + 0 * log_tail(0.5, up, *s), upper, *shapes)
     return x
 
 
-def _fill(out: Floats, where: NDArray[np.bool_], function: Callable[..., Any], *args: NDArray[Any]) -> None:
+def fill(out: Floats, where: NDArray[np.bool_], function: Callable[..., Any], *args: NDArray[Any]) -> None:
     if where.any():
         out[where] = function(*(arg[where] for arg in args))
 

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .corners import rounded
 from .curvature import Jet, Metric
-from .lanes import Index, Lane, Roster, choose, choose_all, finite, inner, smaller, some, take, within
+from .lanes import Index, Lane, Roster, choose, choose_all, every, finite, inner, smaller, some, take, within
 from .region import Region
 
 Function = Callable[[Sequence[Lane], Index], Jet]
 """The jets of the indexed problems at their points. A point that is not allowed has a non-finite jet."""
 
 _ONE: Lane = np.float64(1.0)
+_SHRINK, _FINEST = 0.15, 1e-6
 _NOISE = 1e-7
 """A Newton decrement below this that no longer shrinks is rounding error."""
 
@@ -58,6 +60,8 @@ def maximize(
 
     Problems leave the batch as they finish. ``jet`` is the function at the start, if that is known.
     """
+    if region.rounding:
+        return _over_corners(function, start, region, limit)
     size = len(start)
     point: Sequence[Lane] = region.clip(start)
     jet = function(point, None) if jet is None else jet
@@ -108,3 +112,31 @@ def maximize(
         radius = choose(better & (allowed < 1) & (caution == 1), 2 * radius, radius)
         caution = choose(better, smaller(4 * caution, _ONE), 0.3 * caution)
     return Climb.from_flat(roster.records, size)
+
+
+def _over_corners(function: Function, start: Sequence[Lane], region: Region, limit: int) -> Climb:
+    """Climb with the corners rounded less and less. The tops lie on a line in the end, which is followed."""
+    size, point = len(start), region.clip(start)
+    smooth, radius = Region(region.lower, region.upper, region.reach), max(region.rounding, 10 * _FINEST)
+    jet = function(point, None)
+    slopes = jet[1 : size + 1]
+    converged = there = abs(inner(slopes, Metric(jet, size).solve(slopes))) < 1e-20
+    if not every(there):
+        guess = last = point
+        while True:
+            with rounded(radius, searching=True):
+                climb = maximize(function, guess, smooth, 1e-4 * radius, limit=max(limit, 50))
+            way = [0.0 if last is point else u - u0 for u, u0 in zip(climb.point, last, strict=True)]
+            last = list(climb.point)
+            if radius < _FINEST:
+                break
+            guess, radius = [u + _SHRINK * d for u, d in zip(last, way, strict=True)], radius * _SHRINK
+        with rounded(radius, searching=False):
+            found = function(last, None)
+        beyond = region.clip([u + d * _SHRINK / (1 - _SHRINK) for u, d in zip(last, way, strict=True)])
+        value = function(beyond, None)[0]
+        value, *last = choose_all(value >= found[0], [value, *beyond], [found[0], *last])
+        point, jet = list(choose_all(there, point, last)), choose_all(there, jet, [value, *found[1:]])
+        converged = there | climb.converged
+    margin = Metric(jet, size, region.stops(point, jet[1 : size + 1])).margin
+    return Climb(converged, jet[0], margin, 0.0 * jet[0], point, [0.0 * u for u in point], jet)

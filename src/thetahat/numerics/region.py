@@ -8,14 +8,21 @@ from .lanes import Index, Lane, choose, larger, smaller, some, take
 
 
 class Region:
-    """Bounds on each coordinate, and its *reach*: how far a first step may move it. None means no limit."""
+    """Bounds on each coordinate, and its *reach*: how far a first step may move it. None means no limit.
 
-    __slots__ = ("_walls", "lower", "reach", "upper")
+    ``rounding`` is the radius by which a search first rounds corners; 0 if the function has none.
+    """
+
+    __slots__ = ("_walls", "lower", "reach", "rounding", "upper")
 
     def __init__(
-        self, lower: Sequence[Lane | None], upper: Sequence[Lane | None], reach: Sequence[Lane | None]
+        self,
+        lower: Sequence[Lane | None],
+        upper: Sequence[Lane | None],
+        reach: Sequence[Lane | None],
+        rounding: float = 0.0,
     ) -> None:
-        self.lower, self.upper, self.reach = lower, upper, reach
+        self.lower, self.upper, self.reach, self.rounding = lower, upper, reach, rounding
         self._walls = [
             (i, bound, side)
             for side in (0, 1)
@@ -27,7 +34,9 @@ class Region:
         return (
             self
             if index is None
-            else Region(take(self.lower, index), take(self.upper, index), take(self.reach, index))
+            else Region(
+                take(self.lower, index), take(self.upper, index), take(self.reach, index), self.rounding
+            )
         )
 
     def clip(self, point: Sequence[Lane]) -> list[Lane]:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Ranks = NDArray[np.int64]
 
+_NEWTON_STEPS = 14
 _OCTAVE = 2**52  # floats between one power of two and the next
 _WHOLE = 2**53  # from here on, every float is a whole number
 _FRACTIONS = int(np.float64(_WHOLE).view(np.int64)) - _WHOLE  # floats below it that are not
@@ -71,6 +72,38 @@ def first_crossing(
         caution = np.where((high - low > 0.6 * width) & (width < _OCTAVE), 8 * caution, caution)
         reach = min(max(2 * reach, 1 if discrete else _OCTAVE), 2**62)
     result[(result == -np.finfo(float).max) & (bottom == -np.inf)] = -np.inf
+    return result.reshape(arrays[0].shape)[()]
+
+
+def newton_crossing(
+    jet: Callable[..., Any], lower: ArrayLike, upper: ArrayLike, guess: ArrayLike, args: tuple[ArrayLike, ...]
+) -> Floats:
+    """`first_crossing` by Newton's method, for a ``jet`` that gives a unitless excess and its slope.
+
+    What does not converge quickly is left to the bracketing search.
+    """
+    arrays = np.broadcast_arrays(lower, upper, guess, *args)
+    low, high, x, *columns = (np.array(array, float).ravel() for array in arrays)
+    x = np.where((x > low) & (x < high), x, (low + high) / 2)
+    todo = np.flatnonzero(~np.isnan(low) & ~np.isnan(high) & ~np.isnan(columns).any(axis=0))
+    result = np.full(x.shape, np.nan)
+    for _ in range(_NEWTON_STEPS):
+        at = x[todo]
+        excess, slope = jet(at, *(column[todo] for column in columns))
+        low[todo], high[todo] = np.where(excess < 0, at, low[todo]), np.where(excess >= 0, at, high[todo])
+        better = at - excess / slope
+        inside = (better >= low[todo]) & (better <= high[todo]) & (slope > 0) & (slope < np.inf)
+        done = inside & (np.abs(excess) < np.where(better == at, 1e-3, 1e-9))
+        result[todo[done]] = better[done]
+        middle = (low[todo] + high[todo]) / 2
+        x[todo] = np.where(inside, better, np.where(np.isfinite(middle), middle, at))
+        if not len(todo := todo[~done]):
+            break
+    else:
+        rest = tuple(column[todo] for column in columns)
+        result[todo] = first_crossing(
+            lambda *values: jet(*values)[0], low[todo], high[todo], rest, discrete=False, guess=x[todo]
+        )
     return result.reshape(arrays[0].shape)[()]
 
 

@@ -85,6 +85,13 @@ class Sketch:
         position = np.add.reduce(cumulative <= probability, keepdims=True)
         return np.take_along_axis(values, position, 0)[0]
 
+    @property
+    def median(self) -> Lane:
+        """Halfway between the two middle values, if there are two."""
+        return (
+            self.quantile(0.5 - 0.25 / self.total.max()) + self.quantile(0.5 + 0.25 / self.total.max())
+        ) / 2
+
     def landmarks(self, most: int = 24) -> list[Lane]:
         """Values spread evenly through the sample."""
         count = min(most, len(self.values))

@@ -14,11 +14,12 @@ from .lanes import Array, Lane, choose, every, is_batch, some
 
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400)
 _STIRLING_FROM = 12
-_SMALL_SHAPE = (1e-100, 1e-4, 1e-3)
+_SMALL_SHAPE = ((1e-100, 1e-4, 1e-3), (0.03, 0.03, 0.03))
+_BESSEL_FROM = 30
 _TABULATED_COUNTS = 1024
 
 
-def _polynomial(coefficients: Sequence[float], x: Lane) -> Lane:
+def polynomial(coefficients: Sequence[float], x: Lane) -> Lane:
     total: Lane = coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         total = total * x + coefficient
@@ -35,7 +36,7 @@ def _stirling_series(order: int) -> tuple[float, ...]:
 def stirling_rest(r: Lane, order: int = 0) -> Lane:
     """What Stirling's formula leaves of lgamma(1/r): r/12 - r**3/360 + ..., which is smooth at r = 0."""
     near = abs(r) <= 1 / _STIRLING_FROM
-    series = _polynomial(_stirling_series(order), r * r) * (1.0 if order % 2 else r) if some(near) else np.nan
+    series = polynomial(_stirling_series(order), r * r) * (1.0 if order % 2 else r) if some(near) else np.nan
     if every(near):
         return series
     a = 1 / r
@@ -121,35 +122,80 @@ def log1mexp(a: Lane) -> Lane:
     return choose(a > -math.log(2), np.log(-np.expm1(a)), np.log1p(-np.exp(a)))
 
 
+def log_sum(a: Lane, b: Lane) -> Lane:
+    """``np.logaddexp``, which is not vectorised."""
+    return np.maximum(a, b) + np.log1p(np.exp(np.fmin(-abs(a - b), 0.0)))
+
+
 @cache
-def _shape_series(growing: bool, order: int) -> tuple[float, ...]:
-    """Taylor coefficients of a derivative of expm1(u)/u if growing, else of log1p(u)/u."""
-    terms = [1 / math.factorial(j + 1) if growing else (-1) ** j / (j + 1) for j in range(order + 10)]
+def _bessel_series(order: int) -> list[float]:
+    """A derivative of log(I0(x) exp(-x)) for a large x: coefficients in 1/x, once x**-order is taken out."""
+    terms, logs = [1.0], [0.0]
+    for k in range(1, 18):
+        terms.append(terms[-1] * (2 * k - 1) ** 2 / (8 * k))
+        logs.append(terms[k] - sum(j * logs[j] * terms[k - j] for j in range(k)) / k)
+    slopes = [-0.5, *(-k * logs[k] for k in range(1, 18))]
+    return slopes if order == 1 else [-(k + 1) * c for k, c in enumerate(slopes)]
+
+
+def _or_asymptotic(direct: Lane, x: Lane, order: int) -> Lane:
+    if not some(large := x > _BESSEL_FROM):
+        return direct
+    return choose(large, polynomial(_bessel_series(order), 1 / x) / x**order, direct)
+
+
+def log_i0e_slope(x: Lane, i0e: Lane) -> Lane:
+    """I1(x)/I0(x) - 1, given the scaled I0."""
+    from scipy.special import i1e
+
+    return _or_asymptotic(np.nan if every(x > _BESSEL_FROM) else i1e(x) / i0e - 1, x, 1)
+
+
+def log_i0e_bend(x: Lane, slope: Lane) -> Lane:
+    """The derivative of `log_i0e_slope`, given its value."""
+    direct = -slope * (2 + slope) - (1 + slope) / x
+    return _or_asymptotic(choose(x < 1e-3, 0.5 - 3 * x * x / 16, direct), x, 2)
+
+
+@cache
+def _shape_series(growing: bool, depth: int, order: int) -> tuple[float, ...]:
+    """Taylor coefficients of a derivative of expm1(u)/u if growing, else of log1p(u)/u.
+
+    At a depth of 1, the function has lost its first term and is divided by u again.
+    """
+    powers = range(depth, depth + order + 10)
+    terms = [1 / math.factorial(j + 1) if growing else (-1) ** j / (j + 1) for j in powers]
     return tuple(c * math.perm(j, order) for j, c in enumerate(terms))[order:]
 
 
-def over_shape(growing: bool, order: int, numerator: Lane, z: Lane, shape: Lane, out: Any = None) -> Lane:
+def over_shape(
+    growing: bool, order: int, numerator: Lane, z: Lane, shape: Lane, out: Any = None, *, depth: int = 0
+) -> Lane:
     """Finish a shape derivative of log1p(shape z)/shape, or of expm1(shape z)/shape if growing.
 
     Each is some numerator over the shape. Its absolute error is about ``eps z / shape**order``, so only
     a small shape needs the series, and the usual case costs one multiplication.
     """
-    small = abs(shape) < _SMALL_SHAPE[order]
+    small, series = abs(shape) < _SMALL_SHAPE[depth][order], (growing, depth, order)
     result = numerator * (1 / shape) if out is None else np.multiply(numerator, 1 / shape, out)
     if not some(small):
         return result
     if out is not None and is_batch(shape) and shape.ndim == 1 and out.ndim == 2:
         which = np.flatnonzero(small)
         part = np.broadcast_to(z, out.shape)[:, which]
-        out[:, which] = _near_zero(out[:, which], part, shape[which], growing, order)
+        out[:, which] = _near_zero(out[:, which], part, shape[which], *series)
         return out
-    result = _near_zero(result, z, shape, growing, order)
+    if out is not None and np.shape(shape) == out.shape and not is_batch(z):
+        out[small] = _near_zero(out[small], z, shape[small], *series)
+        return out
+    result = _near_zero(result, z, shape, *series)
     if out is None:
         return result
     out[...] = result
     return out
 
 
-def _near_zero(direct: Lane, z: Lane, shape: Lane, growing: bool, order: int) -> Lane:
+def _near_zero(direct: Lane, z: Lane, shape: Lane, growing: bool, depth: int, order: int) -> Lane:
     u = choose(shape == 0, 0.0, shape * z)
-    return choose(abs(u) < 0.02, z ** (order + 1) * _polynomial(_shape_series(growing, order), u), direct)
+    series = z ** (order + 1 + depth) * polynomial(_shape_series(growing, depth, order), u)
+    return choose(abs(u) < 0.02, series, direct)

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 import numpy as np
@@ -44,7 +45,9 @@ def spread(work: Callable[[T], R], pieces: Sequence[T], threads: int | None = No
         finally:
             _state.busy = False
 
-    others = [threading.Thread(target=serve, daemon=True) for _ in range(threads - 1)]
+    others = [
+        threading.Thread(target=copy_context().run, args=(serve,), daemon=True) for _ in range(threads - 1)
+    ]
     for thread in others:
         thread.start()
     serve()

@@ -69,6 +69,11 @@ LogExpit = primitive(
 
 log1mexp: Any = primitive("log1mexp", numeric=special.log1mexp, partial=lambda _, a: -Exp(a - log1mexp(a)))
 
+log_sum: Any = primitive(
+    "log_sum", numeric=special.log_sum, partial=lambda i, *terms: Exp(terms[i] - log_sum(*terms))
+)
+"""log(exp(a) + exp(b))."""
+
 IfNegative = primitive("if_negative", numeric=lambda test, yes, no: choose(test < 0, yes, no))
 """The second argument where the first is negative, else the third. The other may be NaN."""
 

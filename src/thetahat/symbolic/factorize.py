@@ -42,6 +42,9 @@ class Factoriser:
             return None
         return sympy.Add(*(data * hold(coefficient) for data, coefficient in terms.items()))
 
+    def varies(self, expression: Expr) -> bool:
+        return bool(symbols_in(expression) & self._variables)
+
     def pivot(self, data: Expr, parameter: Expr) -> Expr | None:
         """The pivot of ``data``, if it has one and ``parameter`` is the same for every row."""
         inside = symbols_in(data)

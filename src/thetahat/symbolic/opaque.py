@@ -37,32 +37,40 @@ from .stable import (
 )
 
 
-def _library(module: str, name: str, *fixed: object) -> Rule:
+def from_library(module: str, name: str, *fixed: object) -> Rule:
     """A function whose module is imported at its first call."""
     load = cache(lambda: getattr(import_module(module, __package__), name))
     return lambda *arguments: load()(*arguments, *fixed)
 
 
 def _scipy(name: str) -> Rule:
-    return _library("scipy.special", name)
+    return from_library("scipy.special", name)
 
 
 def _incomplete(name: str, *fixed: object) -> Rule:
-    return _library("..numerics.incomplete", name, *fixed)
+    return from_library("..numerics.incomplete", name, *fixed)
 
 
-def opaque(name: str, numeric: Rule, steps: Mapping[int, Rule], partials: Mapping[int, Rule] = {}) -> Any:
+def opaque(
+    name: str,
+    numeric: Rule,
+    steps: Mapping[int, Rule],
+    partials: Mapping[int, Rule] = {},
+    *,
+    signed: bool = False,
+) -> Any:
     """A primitive that is differenced in the arguments that ``steps`` lists.
 
     ``steps`` gives, from all the arguments, a change in that one over which the function is smooth.
     ``partials`` holds the formulas for other arguments; the rest are never differentiated.
+    Unless they are ``signed``, the differenced arguments cannot be negative.
     """
 
     @cache
     def derivative(orders: tuple[int, ...]) -> Any:
         def compute(*arguments: Lane) -> Lane:
             sizes = [2e-3 * steps[i](*arguments) if order else 0.0 for i, order in enumerate(orders)]
-            return difference(numeric, arguments, orders, sizes)
+            return difference(numeric, arguments, orders, sizes, signed)
 
         def partial(i: int, *arguments: Expr) -> Expr:
             if i in steps:
@@ -95,20 +103,26 @@ erf = primitive("erf", numeric=_scipy("erf"), partial=lambda _, u: 2 / sqrt(PI) 
 erfc = primitive("erfc", numeric=_scipy("erfc"), partial=lambda _, u: -2 / sqrt(PI) * Exp(-(u**2)))
 
 _erfcx = _scipy("erfcx")
-_mills: Any = primitive(
+mills: Any = primitive(
     "inverse_mills",
     numeric=lambda z: np.sqrt(2 / np.pi) / _erfcx(z * -np.sqrt(0.5)),
-    partial=lambda _, z: -_mills(z) * hold(z + _mills(z)),
+    partial=lambda _, z: -mills(z) * hold(z + mills(z)),
 )
-log_normal_cdf = primitive("log_normal_cdf", numeric=_scipy("log_ndtr"), partial=lambda _, z: _mills(z))
+log_normal_cdf = primitive("log_normal_cdf", numeric=_scipy("log_ndtr"), partial=lambda _, z: mills(z))
 
 _ndtri_exp: Any = primitive(
-    "ndtri_exp", numeric=_scipy("ndtri_exp"), partial=lambda _, q: 1 / _mills(_ndtri_exp(q))
+    "ndtri_exp", numeric=_scipy("ndtri_exp"), partial=lambda _, q: 1 / mills(_ndtri_exp(q))
 )
 
 
 def normal_quantile(log_below: Expr, log_above: Expr) -> Expr:
     return if_negative(log_below - log_above, _ndtri_exp(log_below), -_ndtri_exp(log_above))
+
+
+def log_rising(a: Expr, t: Expr) -> Expr:
+    """lgamma(a + t) - lgamma(a), which keeps its digits for a large a."""
+    end = hold(a + t)
+    return (end - 0.5) * log1p(t / a) + t * (log(a) - 1) + stirling_rest(1 / end) - stirling_rest(1 / a)
 
 
 def log_gamma_density(shape: Expr, x: Expr, mean: Expr) -> Expr:

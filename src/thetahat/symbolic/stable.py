@@ -82,6 +82,30 @@ def shape_exp(z: Expr, shape: Expr) -> Expr:
     return _shape_power(True, 0)(z, shape)
 
 
+@cache
+def _shape_excess(growing: bool, order: int) -> Any:
+    """A derivative in k of (f(z, k) - z)/k, where f is `shape_exp` if growing, else `shape_log`."""
+    whole = _shape_power(growing, order)
+
+    def numerator(z: Expr, k: Expr) -> Expr:
+        return whole(z, k) - (order * _shape_excess(growing, order - 1)(z, k) if order else z)
+
+    def slope(z: Expr, k: Expr) -> Expr:
+        return whole(z, k) if growing else -z * whole.partial(0, z, k)
+
+    numeric = partial(special.over_shape, growing, order, depth=1)
+    divided = primitive(f"over_shape_again_{order}", numeric=numeric, writes=True)
+    return primitive(
+        f"shape_{'exp' if growing else 'log'}_excess_{order}",
+        formula=lambda z, k: divided(numerator(z, k), z, k),
+        partial=lambda i, z, k: _shape_excess(growing, order + 1)(z, k) if i else slope(z, k),
+    )
+
+
+shape_exp_excess, shape_log_excess = _shape_excess(True, 0), _shape_excess(False, 0)
+"""(expm1(k z) - k z)/k**2 and (log1p(k z) - k z)/k**2, which are z**2/2 and its negative at k = 0."""
+
+
 # A deviance D obeys D(x, mean) = D(x, m) + D(m, mean) + (x - m) c(m, mean) for any m. About a pivot m
 # among the data no term is much larger than the sum, so the sufficient statistics do not cancel.
 

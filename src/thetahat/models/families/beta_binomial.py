@@ -11,7 +11,7 @@ from ...symbolic.elementary import HALF, exp, floor, hold, if_negative, log, log
 from ...symbolic.integrals import Calculus
 from ...symbolic.primitive import Expr, symbol
 from ...symbolic.stable import count_deviance, factorial_rest, log_beta_rest, shape_log
-from ..law import Start
+from ..law import Limit, Start
 from ..model import Model
 from ..slots import Arguments, Positive, Trials
 
@@ -62,6 +62,7 @@ class BetaBinomial(Model):
     slots = (Positive("a"), Positive("b"), Trials("trials"))
     monotone = ("a", "b")
     anchors: ClassVar[Mapping[str, tuple[str, int]]] = {"b": ("a", 1)}
+    limits = (Limit("Binomial", "Binomial(trials=1)", {"a": "p/t", "b": "(1 - p)/t"}),)
     discrete = True
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:

@@ -11,7 +11,7 @@ from ...symbolic.elementary import INFINITY, LogExpit, arcsinh, exp, log, log_ra
 from ...symbolic.opaque import log_normal_cdf, normal_quantile
 from ...symbolic.primitive import Expr, primitive, substitute, symbol
 from ...symbolic.stable import LOG_ROOT_TWO_PI
-from ..law import Start
+from ..law import Limit, Start
 from ..model import Model
 from ..moment_formulas import from_raw
 from ..slots import Arguments, Positive, Threshold
@@ -53,6 +53,7 @@ class BirnbaumSaunders(Model):
 
     slots = (Positive("shape"), Positive("scale"), Threshold("loc"))
     monotone = ("shape", "scale")
+    limits = (Limit("Normal", "Normal", {"shape": "t", "scale": "sd/t", "loc": "mean - sd/t"}),)
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
         return 0, INFINITY
@@ -86,6 +87,9 @@ class BirnbaumSaunders(Model):
 
     def peak(self, p: Arguments) -> Expr:
         return p.scale * _mode(p.shape**2)
+
+    def foot(self, p: Arguments) -> Expr:
+        return p.scale * exp(-3 * p.shape)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         scale = np.sqrt(x.mean) / np.sqrt(x.average(1 / x.values))

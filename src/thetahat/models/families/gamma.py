@@ -9,10 +9,10 @@ from ...numerics.lanes import Array, Lane, choose
 from ...numerics.sketch import Sketch
 from ...numerics.special import stirling_rest
 from ...numerics.table import Table
-from ...symbolic.elementary import INFINITY, exp, hold, if_negative, log
+from ...symbolic.elementary import INFINITY, exp, hold, if_negative, log, sqrt
 from ...symbolic.opaque import log_gamma_density, log_gamma_lower, log_gamma_quantile, log_gamma_upper
 from ...symbolic.primitive import Expr
-from ..law import Resampled, Start
+from ..law import Limit, Resampled, Start
 from ..model import Model
 from ..moment_formulas import from_variance
 from ..slots import Arguments, Form, Positive, Threshold
@@ -52,6 +52,7 @@ class Gamma(Model):
 
     slots = (Positive("shape"), Positive("rate"), Threshold("loc"))
     monotone = ("shape", "rate")
+    limits = (Limit("Normal", "Normal", {"shape": "1/t**2", "rate": "1/(sd*t)", "loc": "mean - sd/t"}),)
     forms = (
         Form(
             (Positive("shape"), Positive("scale"), Threshold("loc")),
@@ -94,6 +95,9 @@ class Gamma(Model):
 
     def peak(self, p: Arguments) -> Expr:
         return if_negative(p.shape - 1, 0, (p.shape - 1) / p.rate)
+
+    def foot(self, p: Arguments) -> Expr:
+        return p.shape / p.rate * exp(-4 / sqrt(p.shape))
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         ratio = x.values / x.mean

@@ -4,10 +4,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...numerics.sketch import Sketch
-from ...symbolic.elementary import INFINITY, exp, log
+from ...symbolic.elementary import INFINITY, exp, log, sqrt
 from ...symbolic.opaque import log_gamma_density, log_gamma_lower, log_gamma_quantile, log_gamma_upper
 from ...symbolic.primitive import Expr
-from ..law import Start
+from ..law import Limit, Start
 from ..model import Model
 from ..moment_formulas import unless_heavy
 from ..slots import Arguments, Form, Positive, Threshold
@@ -37,6 +37,7 @@ class InverseGamma(Model):
     """
 
     slots = (Positive("shape"), Positive("scale"), Threshold("loc"))
+    limits = (Limit("Normal", "Normal", {"shape": "1/t**2", "scale": "sd/t**3", "loc": "mean - sd/t"}),)
     monotone = ("shape", "scale")
     forms = (Form((Positive("mean"), Positive("sd")), _from_moments, _to_moments),)
     anchors: ClassVar[Mapping[str, tuple[str, int]]] = {"scale": ("shape", 1)}
@@ -68,6 +69,9 @@ class InverseGamma(Model):
 
     def peak(self, p: Arguments) -> Expr:
         return p.scale / (p.shape + 1)
+
+    def foot(self, p: Arguments) -> Expr:
+        return p.scale / p.shape * exp(-3 / sqrt(p.shape))
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         found = Gamma().start(x.like(1 / x.values), p)

@@ -7,7 +7,7 @@ from ...numerics.sketch import Sketch
 from ...symbolic.elementary import INFINITY, LogExpit, exp, hold, if_negative, log, log1p, log_ratio, times
 from ...symbolic.opaque import lgamma
 from ...symbolic.primitive import Expr
-from ..law import Start
+from ..law import Limit, Start
 from ..model import Model
 from ..moment_formulas import extreme_moment, unless_heavy
 from ..slots import Arguments, Positive, Threshold
@@ -24,6 +24,7 @@ class LogLogistic(Model):
     """
 
     slots = (Positive("shape"), Positive("scale"), Threshold("loc"))
+    limits = (Limit("Logistic", "Logistic", {"shape": "1/t", "scale": "scale/t", "loc": "loc - scale/t"}),)
     monotone = ("shape", "scale")
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
@@ -53,6 +54,9 @@ class LogLogistic(Model):
 
     def peak(self, p: Arguments) -> Expr:
         return if_negative(1 - p.shape, p.scale * exp(log1p(-2 / (p.shape + 1)) / p.shape), 0)
+
+    def foot(self, p: Arguments) -> Expr:
+        return p.scale * exp(-7 / p.shape)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         logs = x.like(np.log(x.values))

@@ -10,7 +10,7 @@ from ...symbolic.elementary import INFINITY, exp, expm1, log, log1p, sqrt, stand
 from ...symbolic.opaque import log_normal_cdf, normal_quantile
 from ...symbolic.primitive import Expr, substitute, symbol
 from ...symbolic.stable import LOG_ROOT_TWO_PI
-from ..law import Resampled, Start
+from ..law import Limit, Resampled, Start
 from ..model import Model
 from ..moment_formulas import from_raw
 from ..slots import Arguments, Form, LogLocation, Positive, Scale, Threshold
@@ -40,6 +40,15 @@ class LogNormal(Model):
     """
 
     slots = (LogLocation("meanlog"), Scale("sdlog"), Threshold("loc"))
+    limits = (
+        Limit("Normal", "Normal", {"sdlog": "t", "meanlog": "log(sd/t)", "loc": "mean - sd/t"}),
+        Limit(
+            "Pareto",
+            "Pareto(scale='end')",
+            {"sdlog": "t**-0.5/shape", "meanlog": "log(end) - 1/(shape*t)"},
+            cut="lower",
+        ),
+    )
     forms = (Form((Positive("mean"), Positive("sd")), _from_moments, _to_moments),)
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
@@ -68,6 +77,9 @@ class LogNormal(Model):
 
     def peak(self, p: Arguments) -> Expr:
         return exp(p.meanlog - p.sdlog**2)
+
+    def foot(self, p: Arguments) -> Expr:
+        return exp(p.meanlog - 3 * p.sdlog)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         logs = x.like(np.log(x.values))

@@ -9,7 +9,7 @@ from ...symbolic.elementary import hold, log, sqrt, standardized
 from ...symbolic.opaque import log_normal_cdf, normal_quantile
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import LOG_ROOT_TWO_PI
-from ..law import Named, Resampled, Start
+from ..law import Limit, Named, Resampled, Start
 from ..model import Model
 from ..moment_formulas import from_cumulants
 from ..slots import Arguments, Form, Location, Positive, Scale
@@ -30,6 +30,22 @@ class Normal(Model):
     """
 
     slots = (Location("mean"), Scale("sd"))
+    limits = (
+        Limit(
+            "Exponential",
+            "Exponential(loc='end')",
+            {"sd": "t**-0.5/rate", "mean": "end - 1/(rate*t)"},
+            cut="lower",
+        ),
+        Limit(
+            "mirrored Exponential",
+            "Density('rate*exp(rate*(x - end))', support=(None, 'end'), cdf='exp(rate*(x - end))', "
+            "bounds={'rate': (0, None)})",
+            {"sd": "t**-0.5/rate", "mean": "end + 1/(rate*t)"},
+            start=lambda x: {"rate": 1 / x.sd},
+            cut="upper",
+        ),
+    )
     forms = (
         Form((Location("mean"), Positive("var")), lambda p: {"sd": sqrt(p.var)}, lambda p: {"var": p.sd**2}),
         Form(

@@ -10,7 +10,7 @@ from ...symbolic.elementary import INFINITY, exp, if_negative, log, log1p, log_r
 from ...symbolic.opaque import lgamma
 from ...symbolic.primitive import Expr
 from ...symbolic.stable import log_cloglog
-from ..law import Resampled, Start
+from ..law import Limit, Resampled, Start
 from ..model import Model
 from ..moment_formulas import extreme_moment
 from ..slots import Arguments, Positive, Threshold
@@ -28,6 +28,7 @@ class Weibull(Model):
 
     slots = (Positive("shape"), Positive("scale"), Threshold("loc"))
     monotone = ("shape", "scale")
+    limits = (Limit("GumbelMin", "GumbelMin", {"shape": "1/t", "scale": "scale/t", "loc": "loc - scale/t"}),)
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
         return 0, INFINITY
@@ -55,6 +56,9 @@ class Weibull(Model):
 
     def peak(self, p: Arguments) -> Expr:
         return if_negative(1 - p.shape, p.scale * exp(log1p(-1 / p.shape) / p.shape), 0)
+
+    def foot(self, p: Arguments) -> Expr:
+        return p.scale * exp(-7 / p.shape)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         logs = x.like(np.log(x.values))
