@@ -16,6 +16,7 @@ from .estimation.fitting import fit as fit
 from .estimation.intervals import Estimate as Estimate
 from .estimation.intervals import Interval as Interval
 from .estimation.nesting import likelihood_ratio_test as likelihood_ratio_test
+from .estimation.profile_curve import Profile as Profile
 from .estimation.results import Fit as Fit
 from .estimation.results import GroupedFit as GroupedFit
 from .models.density import Density as Density
@@ -55,8 +56,11 @@ from .models.families.student_t import StudentT as StudentT
 from .models.families.uniform import Uniform as Uniform
 from .models.families.von_mises import VonMises as VonMises
 from .models.families.weibull import Weibull as Weibull
+from .models.from_scipy import from_scipy as from_scipy
+from .models.mixture import Mixture as Mixture
 from .models.model import Model as Model
 from .models.truncated import Truncated as Truncated
+from .models.zero_inflated import ZeroInflated as ZeroInflated
 from .nuisance.model import Marginalized as Marginalized
 from .nuisance.model import marginalize as marginalize
 from .theory.bounds import cramer_rao as cramer_rao

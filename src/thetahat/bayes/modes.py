@@ -9,7 +9,8 @@ import numpy as np
 from ..estimation.search import trial_points
 from ..estimation.starts import Starter
 from ..numerics.curvature import as_matrices
-from ..numerics.lanes import Array, Integers, Lane, choose, stack
+from ..numerics.lanes import Array, Integers, Lane, choose, stack, take
+from ..numerics.mesh import keys
 from ..numerics.newton import Climb, maximize, restricted
 from ..numerics.region import Region
 from .surface import Surface
@@ -95,8 +96,18 @@ def find_modes(surface: Surface, starter: Starter) -> tuple[Modes, Integers]:
 
     def gathered() -> tuple[Modes, Integers]:
         climb = Climb.from_flat(list(np.hstack(ends)), size)
+        if surface.in_order:
+            climb = climb._replace(value=surface(list(climb.point), np.concatenate(owners)))
         return _sifted(surface, climb, np.hstack(origins), np.concatenate(owners), free_units)
 
+    if surface.labels.sets:
+        # Each mode has images under the other labellings: one of them is in order, or all of them count.
+        whose, tops = np.concatenate(owners), Climb.from_flat(list(np.hstack(ends)), size)
+        kept = np.unique(keys(whose, tops.value.round(3)), return_index=True)[1]
+        whose, point = whose[kept], surface.stretch(take(tops.point, kept), whose[kept])[0]
+        labels = surface.labels
+        for image in labels.sorted([point], whose)[0] if surface.in_order else labels.images(point)[1:]:
+            climb_from(np.array(surface.relax(image, take(units, whose), whose)), whose)
     modes, status = gathered()
     if frame.chart.nonlinear or surface.prior.may_undulate:
         # Look out from every mode, until no more come into view.

@@ -7,6 +7,7 @@ import numpy as np
 import sympy
 
 from ..errors import ModelError, choices, quoted
+from ..estimation.labels import Labels
 from ..likelihood.chart import Chart
 from ..models.density import log_of_product
 from ..models.functions import Functions
@@ -116,6 +117,38 @@ class Prior:
         return {
             name: share_within(d, *self.model.range_of(name)) for name, d in (self.own | self.foreign).items()
         }
+
+    def treats_alike(self, labels: Labels) -> bool:
+        """Whether it is the same however a mixture's components are labelled."""
+        if not isinstance(self.given, Mapping):
+            return not self.texts
+        laws = self.own | self.foreign
+
+        def kind(name: str) -> str:
+            return described(laws[name]) if name in laws else self.words[name].replace(name, "")
+
+        shares = np.array([0.1, 0.3, 0.7, 0.9])
+        for name in labels.mixture.weights:
+            heights = laws[name].logpdf(shares) if name in laws else shares * (name not in self.flat)
+            if not np.allclose(heights, heights[::-1] if len(labels.mixture.weights) == 1 else heights[0]):
+                return False
+        return all(
+            len({tuple(map(kind, names)) for names in members.values()}) == 1 for members in labels.sets
+        )
+
+    def log_share_of_weights(self, names: Sequence[str]) -> float:
+        """Of the chance that a mixture's weights leave some for the last."""
+        from scipy.stats import qmc
+
+        laws, total = self.own | self.foreign, 0.0
+        for name, uniform in zip(names, qmc.Sobol(len(names), rng=0).random_base2(17).T, strict=True):
+            law = laws.get(name)
+            inverse = next((getattr(law, m) for m in ("quantile", "ppf", "icdf") if hasattr(law, m)), None)
+            if inverse is None or law is None:
+                total = total + self.model.fixed.get(name, 0.0)
+            else:
+                total = total + inverse(law.cdf(0.0) + uniform * (law.cdf(1.0) - law.cdf(0.0)))
+        return float(np.log(np.mean(total < 1)))
 
     def pulls(self, values: Sequence[Lane]) -> dict[str, float]:
         """The median of each prior that is far denser there than at these values of the parameters."""

@@ -8,6 +8,7 @@ import numpy as np
 from ..data.reading import look_closely
 from ..data.sample import Sample
 from ..errors import ConvergenceError, DataError, Error, ImproperPosteriorError, ModelError
+from ..estimation.labels import Labels
 from ..estimation.starts import Starter
 from ..estimation.verifying import verify_at, verify_near_start
 from ..likelihood.admission import admit
@@ -166,7 +167,9 @@ def log_prior_integral(task: Task, frame: Frame) -> float | None:
     """What the prior must be divided by; None if no finite integral of it is found."""
     prior = task.prior
     if prior.normalized:
-        return float(np.log(list(prior.shares().values())).sum())
+        weights = getattr(Labels(frame).mixture, "weights", ())
+        simplex = prior.log_share_of_weights(weights) if len(weights) > 1 else 0.0
+        return float(np.log(list(prior.shares().values())).sum()) + simplex
     if (
         any(np.isinf(prior.domain.get(name, prior.model.range_of(name))).any() for name in prior.flat)
         and not prior.texts

@@ -6,12 +6,14 @@ falls away smoothly in every direction, even if the parameter's own mode is on a
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import lgamma
 from typing import Any
 
 import numpy as np
 import sympy
 
 from ..errors import ModelError
+from ..estimation.labels import Labels
 from ..likelihood.chart import Chart
 from ..likelihood.frame import Frame
 from ..likelihood.objective import Objective
@@ -58,6 +60,9 @@ class Surface:
         )
         """The work of one point, in rows. A prior alone is worth little."""
         self._numbers = prior.numbers
+        self.labels = Labels(frame)
+        self.in_order = bool(self.labels.sets) and prior.treats_alike(self.labels)
+        """Whether a mixture's components are kept in order, since nothing else tells them apart."""
 
     @cached_property
     def _values(self) -> Objective | None:
@@ -107,10 +112,10 @@ class Surface:
             > 0
         )
 
-    def relax(self, u: Sequence[Lane], units: Sequence[Lane]) -> list[Lane]:
+    def relax(self, u: Sequence[Lane], units: Sequence[Lane], index: Index = None) -> list[Lane]:
         """The free point for one in the chart, moved within the bounds if it is not."""
         w = list(u)
-        for i, (low, high) in enumerate(zip(*self._bounds, strict=True)):
+        for i, (low, high) in enumerate(zip(*(take(ends, index) for ends in self._bounds), strict=True)):
             if low is not None and high is not None:
                 gap = np.minimum(units[i], high - low) / 20
                 inside = choose(u[i] <= low, low + gap, choose(u[i] >= high, high - gap, u[i]))
@@ -143,6 +148,9 @@ class Surface:
         (total,) = self._compiled(jacobian, False)(*u, *take(self.frame.constants, index), *self._numbers)
         if self.prior.jeffreys or self.prior.foreign:
             total = total + self._numeric(u, index, jacobian)
+        if self.in_order:
+            orders = sum(lgamma(len(members) + 1) for members in self.labels.sets)
+            total = np.where(self.labels.ordered(u, index), total + orders, -np.inf)
         return total + (0.0 * u[0] if self._values is None else self._values(u, index)[0])  # type: ignore[no-any-return]
 
     def __call__(self, w: Sequence[Lane], index: Index) -> Array:

@@ -58,12 +58,18 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _fit_flags(add: Any) -> None:
-    add("--method", choices=["ml", "moments"], default="ml", help="the estimator (default: ml)")
+    add(
+        "--method",
+        choices=["ml", "moments", "lmoments", "spacings"],
+        default="ml",
+        help="the estimator (default: ml)",
+    )
     add("--start", **_ASSIGNMENTS, help="a parameter's starting value; repeatable")
-    kinds = ["profile", "wald", "calibrated"]
+    kinds = ["profile", "wald", "bootstrap", "calibrated"]
     add("--interval", choices=kinds, help="the kind of interval (default: suits the estimator)")
-    add("--replicates", type=int, metavar="N", help="samples to simulate at each step of a calibration")
-    add("--rng", type=int, default=0, metavar="SEED", help="the seed of a calibration (default: 0)")
+    add("--replicates", type=int, metavar="N", help="samples of a bootstrap, or of a calibration's steps")
+    add("--kind", choices=["parametric", "nonparametric"], default="parametric", help="the kind of bootstrap")
+    add("--rng", type=int, default=0, metavar="SEED", help="the seed of a simulation (default: 0)")
     add("--side", choices=["both", "lower", "upper"], default="both", help="the ends to find (default: both)")
 
 

@@ -13,5 +13,5 @@ def run(options: Namespace) -> str:
     model, start = read_model(options), assigned(options.start, "--start")
     columns, sample = read_sample(options, model.covariates)
     result = th.fit(model, sample.pop("x"), data=columns, **sample, method=options.method, start=start)
-    simulation = {"rng": options.rng, "replicates": options.replicates}
+    simulation = {"rng": options.rng, "replicates": options.replicates, "kind": options.kind}
     return rendered(result, columns, options, method=options.interval, side=options.side, **simulation)

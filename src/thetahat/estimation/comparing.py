@@ -120,6 +120,11 @@ def named_models(models: Models) -> dict[str, Model]:
             f"{quoted(kinds[True])} gives probabilities and {quoted(kinds[False])} densities, which "
             "depend on the unit, so they cannot be ranked together. Compare each kind apart."
         )
+    if len(kinds := {model.atom: name for name, model in reversed(pairs)}) > 1:
+        raise ModelError(
+            f"{quoted(kinds[True])} gives a zero a probability and {quoted(kinds[False])} a density, so they "
+            "cannot be ranked together. Put ZeroInflated around each."
+        )
     return named
 
 

@@ -73,7 +73,8 @@ def explain(outcome: int, chart: Chart, sides: Sequence[int], *, equal: bool, ev
         )
     return {
         Outcome.PINCHED: "The likelihood has no maximum: it keeps rising as an end of the support closes on "
-        "a value. Fix the shape or the threshold, or give the values as ranges with low= and high=.",
+        'a value. Fix the shape or the threshold, use method="spacings", or give the values as ranges '
+        "with low= and high=.",
         Outcome.WALLED: "The search stopped where an expression takes an argument out of its range, or a "
         "value out of the support. Give bounds=, or use a link such as exp(...) or expit(...).",
         Outcome.KINKED: "The likelihood has its top at a corner, as with abs() or an end of the support on a "

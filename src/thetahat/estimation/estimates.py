@@ -37,6 +37,11 @@ class Estimates(NamedTuple):
     near: Any = np.nan
     """Parameters that then give a distribution very close to it."""
 
+    @property
+    def usable(self) -> Array:
+        """The parameters, or those `near` a limiting family."""
+        return np.where(self.limit == "", self.params, self.near)
+
     @classmethod
     def blank(cls, size: int, count: int) -> "Estimates":
         """For groups that have no answer until one is written in."""
@@ -151,13 +156,9 @@ def reasons_in(solution: Solution) -> dict[int, str]:
 
     @cache
     def words(outcome: int, equal: bool, *sides: int) -> str:
-        return explain(
-            outcome,
-            frame.chart,
-            sides,
-            equal=equal and kinds == {EXACT},
-            eventless=kinds in ({ABOVE}, {BELOW}),
-        )
+        eventless = kinds in ({ABOVE}, {BELOW})
+        cause = explain(outcome, frame.chart, sides, equal=equal and kinds == {EXACT}, eventless=eventless)
+        return f"{cause} {frame.model.advice}".rstrip()
 
     return {
         i: words(outcome[i], equal[i], *sides[:, i])

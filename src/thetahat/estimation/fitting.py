@@ -3,7 +3,7 @@
 import numbers
 import warnings
 from collections.abc import Mapping
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,19 +15,17 @@ from ..likelihood.admission import check_names
 from ..likelihood.objective import vouches_for_its_data
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
-from ..nuisance.model import is_own_law
+from .estimators import Method, check_method
 from .notes import failure_summary
 from .results import Fit, GroupedFit
 from .solving import Task, solve_groups, solve_sample
-
-METHODS = ("ml", "moments")
 
 
 def fit(
     model: ModelLike,
     x: Any = None,
     *,
-    method: Literal["ml", "moments"] = "ml",
+    method: Method = "ml",
     start: Mapping[str, float] | None = None,
     **keywords: Unpack[DataKeywords],
 ) -> Any:
@@ -39,8 +37,8 @@ def fit(
         Such as ``th.Weibull()``, ``"gev"`` or ``"Weibull(shape=2)"``.
     x : array-like or str
         Exact values. This and each keyword below may name a column of ``data``.
-    method : {"ml", "moments"}
-        Maximum likelihood, or the method of moments.
+    method : {"ml", "moments", "lmoments", "spacings"}
+        Maximum likelihood, moments, L-moments, or the maximum product of spacings.
     start : dict, optional
         Where the search begins. A built-in family needs none.
     data : table or dict
@@ -80,10 +78,7 @@ def fit(
     check_request(model, method, start)
     with np.errstate(all="ignore"):
         sample = read_for(model, x, keywords)
-        if method == "moments" and (not sample.exact or sample.window is not None or model.covariates):
-            raise ModelError(
-                'The method of moments cannot use censoring, truncation or covariates. Use method="ml".'
-            )
+        check_method(model, method, sample)
         result = solved(Task(model, sample, method, dict(start) if start else None))
     if sample.groups is not None and (reasons := result._reasons):
         first, summary = min(reasons), failure_summary(result._estimates)
@@ -118,14 +113,8 @@ def check_free(model: Model) -> None:
 
 
 def check_request(model: Model, method: str, start: Mapping[str, float] | None) -> None:
-    if method not in METHODS:
-        raise ModelError(f"There is no method {quoted(method)}. Choose from 'ml', 'moments'.")
+    check_method(model, method)
     check_free(model)
-    if method == "moments" and not is_own_law(model):
-        raise ModelError(
-            "The method of moments needs independent values from the model's own law, which a shared "
-            'nuisance or the median criterion does not give. Use method="ml".'
-        )
     if start is not None and not isinstance(start, Mapping):
         raise ModelError('start= maps parameters to values, as in start={"shape": 2}.')
     for name, value in (start or {}).items():

@@ -52,7 +52,8 @@ def goodness_of_fit(result: Result, test: str | None, settings: Settings) -> Goo
         raise ModelError(
             f"A test would refit more than {MOST_WORK:.0e} rows. Lower replicates=, or test a part."
         )
-    found, params = np.full((3, problems.count), np.nan), result.params
+    found, estimates = np.full((3, problems.count), np.nan), result._estimates
+    params = dict(zip(model.parameters, estimates.usable, strict=True))
     reasons: dict[int, str] = {}
     for group in fitted.tolist():
         values = {name: float(np.ravel(value)[group]) for name, value in params.items()}
@@ -80,6 +81,10 @@ def _chosen(model: Model, test: str | None) -> str:
         raise ModelError(
             "A test of fit needs independent values from the model's own law, which a shared nuisance or "
             "the median criterion does not give. Test the model with the nuisance free."
+        )
+    if model.atom:
+        raise ModelError(
+            "There is no test of fit for a mass at 0. Test the model inside on the other values."
         )
     # A fitted end of the support has a value on it, to which Anderson-Darling gives infinite weight.
     suited = ["chi2"] if model.discrete else ["ad", "cvm", "ks"][moves_a_sharp_end(model.structure) :]
@@ -109,7 +114,7 @@ def _tested(
     for sample in replicates(model, design, values, count, seed):
         low, high = (ends.reshape(-1, len(design.low)).T for ends in (sample.low, sample.high))
         own = Task(model, sample, task.method, None)
-        others.append(measure(seen(GroupedFit(own, *solve_groups(own)).distribution), low, high))
+        others.append(measure(seen(GroupedFit(own, *solve_groups(own))._model_at(near=True)), low, high))
     simulated = np.concatenate(others)
     if (kept := int(np.count_nonzero(~np.isnan(simulated)))) < (1 - MOST_LOST) * count or np.isnan(observed):
         raise ConvergenceError("Too many simulated samples have no fit. Fix a poorly known parameter.")
@@ -131,6 +136,9 @@ def _censored_on_the_right(model: Model, design: Sample) -> bool | None:
 
 def _spaced(test: str, given: Any, right: bool | None, law: Model, low: Array, high: Array) -> Lane:
     x = low if right else high
+    if law.circular and right is None:
+        start = law.quantile(0.0, given=given)
+        x = start + (x - start) % (2 * np.pi)
     below, above = law.logcdf(x, given=given), law.logsf(x, given=given)
     censored = None if right is None else low < high
     return distance(test, below, above, censored) if right else distance(test, above, below, censored)

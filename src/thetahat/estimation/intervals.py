@@ -16,7 +16,7 @@ from .outcomes import Outcome
 from .profile import End
 from .quantities import Target
 
-METHODS = ("profile", "wald", "calibrated")
+METHODS = ("profile", "wald", "bootstrap", "calibrated")
 SIDES = ("both", "lower", "upper")
 END_STATUSES = ("ok", "bound", "unbounded", "failed", "open")
 OPEN = 4

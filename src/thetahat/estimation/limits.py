@@ -21,7 +21,7 @@ from ..numerics.newton import maximize
 from ..numerics.region import Region
 from .maximum import Solution, maximum_likelihood
 from .outcomes import Outcome, Verdict
-from .starts import Starter
+from .starts import moved
 
 _LADDER = 10.0 ** -np.arange(2, 9)
 _NEAR, _LINEAR = 0.05, 1e-3
@@ -88,15 +88,13 @@ class Approach:
         value = choose(abs(after) < 0.999 * abs(before), value, np.sign(after) * np.inf)
         return choose((abs(after) <= 1e-7 * abs(third)) | np.isinf(third), third, value)
 
-    @cached_property
-    def _starter(self) -> Starter:
-        return Starter(self._own.frame)
-
     def start(self, t: Lane) -> dict[str, Lane]:
         return dict(zip(self._own.frame.chart.names, self.parameters(t), strict=True))
 
     def _point(self, t: Lane) -> list[Lane]:
-        return self._starter.moved(self.start(t))
+        return moved(
+            self._own.frame, [0.0 * self._own.frame.centre] * len(self._own.verdict.point), self.start(t)
+        )
 
     @cached_property
     def _descent(self) -> tuple[Lane, Lane]:

@@ -16,11 +16,12 @@ from ..numerics.curvature import Metric, diagonal
 from ..numerics.lanes import Array, Integers, Lane, choose, every, is_batch, larger, smaller, stack, take
 from ..numerics.newton import Climb, Function, maximize, restricted
 from ..numerics.region import Region
+from .labels import Labels
 from .outcomes import Outcome, Verdict
 from .search import best_starts
 from .starts import Starter
 from .survey import Survey, is_rugged
-from .verdict import NEARBY, QUADRATIC, VAGUE, WELL_CONDITIONED, collapsed, judge
+from .verdict import NEARBY, QUADRATIC, VAGUE, WELL_CONDITIONED, collapsed, judge, unless_cornered
 
 if TYPE_CHECKING:
     from .limits import Approach
@@ -69,6 +70,8 @@ def maximum_likelihood(frame: Frame, start: Mapping[str, Lane] | None) -> Soluti
                 first, search = list(rough.point), bool(others and frame.chart.latent)
         verdict, covariance, rivals = _climb(objective, starter, region, first, tolerance, search)
 
+    if frame.model.differenced:
+        verdict = unless_cornered(objective, verdict)
     for i, lost in frame.redundant.items():
         sides = [choose(lost, 2 * (j == i), side) for j, side in enumerate(verdict.sides)]
         verdict = verdict._replace(outcome=choose(lost, Outcome.FLAT, verdict.outcome), sides=sides)
@@ -93,6 +96,8 @@ def _climb(
     climb = maximize(
         function, start, region, tolerance, limit=_NONLINEAR_STEPS if nonlinear and not search else _STEPS
     )
+    labels = Labels(starter.frame)
+    climb, start = labels.relabelled(function, climb, start, None)
     covariance = Metric(climb.jet, size).inverse()
     clean = climb.converged & (climb.margin > WELL_CONDITIONED) & (climb.contraction < QUADRATIC)
     travel = [u - u0 for u, u0 in zip(climb.point, start, strict=True)]
@@ -127,7 +132,8 @@ def _climb(
                 ended = maximize(
                     restricted(function, whose), list(origins), region.take(whose), close, limit=limit
                 )
-                tables.append(np.array(examine(whose, origins, ended).flat()))
+                ended, begun = labels.relabelled(function, ended, list(origins), whose)
+                tables.append(np.array(examine(whose, np.array(begun), ended).flat()))
                 owners.append(whose)
     return _best(np.hstack(tables), np.concatenate(owners), size, is_batch(clean))
 

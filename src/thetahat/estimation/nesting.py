@@ -133,7 +133,9 @@ def _limits_reached(null: Model, model: Model, design: dict[str, Lane]) -> list[
         gaps = ideal.distribution.logpdf(x, given=given(model, data)) - null.logpdf(
             x, given=given(null, data)
         )
-        if null.discrete != model.discrete or not np.average(gaps**2, weights=counts) < 1e-4**2:
+        if (null.discrete, null.atom) != (model.discrete, model.atom) or not np.average(
+            gaps**2, weights=counts
+        ) < 1e-4**2:
             raise apart
         intervals = {name: ideal.interval(as_quantity(name)) for name in model.parameters}
     except Error as error:

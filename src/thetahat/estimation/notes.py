@@ -5,6 +5,7 @@ import numpy as np
 from ..data.sample import Sample
 from ..errors import quoted
 from ..likelihood.chart import chart_of
+from ..likelihood.information import moves_a_sharp_end
 from ..models.limits import Path, paths_of
 from ..models.model import Model
 from ..numerics.lanes import Lane, is_batch
@@ -18,7 +19,6 @@ from .survey import is_rugged
 
 FEW_EVENTS = 30
 CLOSE_RIVAL = 4.0
-NOT_CALIBRATED = 'Calibration would be slow here, so it is done only for method="calibrated".'
 NOMINAL = (
     "The interval and the error are nominal: they take the median criterion for the law of the data, and may "
     "cover far less than they say."
@@ -72,6 +72,14 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
         )
         if chart.nonlinear and not (is_rugged(model) and len(model.parameters) == 1):
             notes.append("With a nonlinear expression the maximum is local: there may be a higher one.")
+        elif model.differenced or model.searches:
+            notes.append("This is the best regular maximum from many starts: there may be a higher one.")
+    elif task.method == "spacings":
+        notes += _cautions(task, estimates)
+        if moves_a_sharp_end(model.structure):
+            notes.append(
+                "At an end of the support the errors are far from normal, so a Wald interval is no guide."
+            )
     else:
         notes += among(
             (estimates.outcome == Outcome.OK) & ~np.isfinite(estimates.cov).all(axis=(0, 1)),
@@ -128,6 +136,23 @@ def interval_notes(estimates: Estimates, on_edges: Lane, split: Lane) -> list[st
     return [note for sentence, flags in sentences.items() for note in among(answered & flags, sentence)]
 
 
+def _lost(share: float) -> list[str]:
+    return [f"Up to {share:.0%} of the simulated samples had no estimate, and were left out."] * bool(
+        share > 0.01
+    )
+
+
+def bootstrap_notes(estimates: Estimates, lost: float, extreme: Lane, refusals: Lane) -> list[str]:
+    shape, notes = np.shape(estimates.outcome), _lost(float(lost))
+    sentence = (
+        "An end lies among the bootstrap's last few samples, so it may be too short. Raise replicates=."
+    )
+    notes += among(extreme.reshape(shape)[()], sentence)
+    for refusal in dict.fromkeys(filter(None, refusals)):
+        notes += among((refusals == refusal).reshape(shape)[()], refusal)
+    return notes + interval_notes(estimates, 0, 0)
+
+
 def calibration_notes(task: Task, lost: float, ends: Lane, statuses: Lane) -> list[str]:
     model, notes = task.model, []
     if model.latent:
@@ -135,8 +160,7 @@ def calibration_notes(task: Task, lost: float, ends: Lane, statuses: Lane) -> li
         notes.append(
             f"The coverage holds on average over the prior of {joined(model.latent)}, drawn {drawn}."
         )
-    if lost > 0.01:
-        notes.append(f"Up to {lost:.0%} of the simulated samples had no estimate, and were left out.")
+    notes += _lost(lost)
     empty = (ends[0] == ends[1]) & (statuses != End.OK).all(axis=0)
     sentence = "The data are unusual for every value, so the interval has shrunk to a limit. Check the model."
     return notes + among(empty[0] if task.sample.groups is None else empty, sentence)

@@ -33,13 +33,14 @@ class Problems:
         groups = self._rows.groups
         self._codes = np.zeros(len(self._rows.low), np.intp) if groups is None else groups.codes
         self.sizes = np.bincount(self._codes, self._rows.counts, self.count).astype(np.int64)
+        self.rows = np.bincount(self._codes, minlength=self.count)
         rows = self._rows
         self.plain = rows.exact and not rows.covariates and not any(map(np.ndim, rows.window or ()))
         """Whether a sample's size is all that tells its design."""
 
     @cached_property
     def _members(self) -> list[Integers]:
-        ends = np.bincount(self._codes, minlength=self.count).cumsum()
+        ends = self.rows.cumsum()
         return np.split(np.argsort(self._codes, kind="stable"), ends[:-1])
 
     def sample(self, problem: int) -> Sample:

@@ -6,17 +6,18 @@ import numpy as np
 
 from ..models.model import Given
 from ..tables import Page, rounded_together
+from .estimators import ESTIMATORS
 from .export import all_notes
 from .intervals import Interval
 
 if TYPE_CHECKING:
     from .results import Result
 
-_ESTIMATORS = {"ml": "maximum likelihood", "moments": "the method of moments"}
 _METHODS = {
     "profile": "profile likelihood",
     "wald": "Wald",
     "calibrated": "calibrated by simulation",
+    "bootstrap": "bootstrap",
     "credible": "posterior",
 }
 SHOWN_GROUPS = 10
@@ -65,8 +66,12 @@ def group_rows(label: list[str], lines: list[list[str]]) -> list[list[str]]:
 def describe(result: "Result", intervals: list[Interval], given: Given, *, errors: bool = True) -> Page:
     """Without intervals it is a glance at the first groups; with them it is complete."""
     sample, notes = result._task.sample, all_notes(result, intervals)
-    title = f"{result.model} by {_ESTIMATORS[result.method]}"
-    found = [i for i in intervals if i.method != "calibrated" or not np.isnan([i.low, i.high]).all()]
+    title = f"{result.model} by {ESTIMATORS[result.method]}"
+    found = [
+        i
+        for i in intervals
+        if i.method not in ("calibrated", "bootstrap") or not np.isnan([i.low, i.high]).all()
+    ]
     header = ["", "estimate", "std. error", *([_heading(found[0])] if found else [])]
     lines: list[Any] = [(i.of, i.estimate, i.se, *(i if found else ())) for i in intervals]
     numbers = lines or [(k, v, result.se[k] if errors else np.nan * v) for k, v in result.params.items()]

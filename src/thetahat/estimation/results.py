@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
@@ -10,14 +11,16 @@ from ..errors import ConvergenceError, ModelError, quoted
 from ..models.limits import paths_of
 from ..models.model import Given, Model
 from ..numerics.lanes import Lane
+from .bootstrap import USUAL
 from .diagnosis import STATUSES
 from .estimates import Estimates
-from .intervals import END_STATUSES, Estimate, Interval
+from .intervals import END_STATUSES, Estimate, Interval, check_request
 from .maximum import Solution
 from .notes import failure_summary, fit_notes, stepped_note
 from .outcomes import Outcome
+from .profile_curve import Profile
 from .quantities import Target
-from .simulation import Settings
+from .simulation import MOST_WORK, Settings
 from .solving import Task
 from .uncertainty import Uncertainty
 
@@ -36,6 +39,7 @@ class IntervalOptions(TypedDict, total=False):
     given: Given
     rng: int | np.random.Generator | None
     replicates: int | None
+    kind: str
 
 
 def as_quantity(name: str) -> str:
@@ -133,15 +137,20 @@ class Result:
     @property
     def distribution(self) -> Model:
         """The model at the estimates, or its limiting family. After ``truncate=``, the whole population's."""
-        outcome, params, limit = self._estimates.outcome, self._estimates.params, self._estimates.limit
-        for path in paths_of(self.model):
-            if not np.any(reached := limit == path.limit.name) or (
-                path.limit.cut and self._task.sample.window
-            ):
-                continue
-            if self._count is None and not np.isfinite(params).all():
-                return self._uncertainty.limiting_distribution()
-            params = np.where(reached & ~np.isfinite(params).all(axis=0), self._estimates.near, params)
+        estimates, cut = self._estimates, self._task.sample.window is not None
+        endless = np.any((estimates.limit != "") & ~np.isfinite(estimates.params).all(axis=0))
+        whole = not (
+            cut
+            and any(
+                path.limit.cut for path in paths_of(self.model) if np.any(estimates.limit == path.limit.name)
+            )
+        )
+        if endless and whole and self._count is None:
+            return self._uncertainty.limiting_distribution()
+        return self._model_at(near=bool(endless) and whole)
+
+    def _model_at(self, *, near: bool) -> Model:
+        outcome, params = self._estimates.outcome, self._estimates.usable if near else self._estimates.params
         # A group whose estimates are no distribution, such as a rate of zero, must not stop the others.
         degenerate = (outcome == Outcome.BOUNDARY) & ((params == 0) | np.isinf(params)).any(axis=0)
         if self._count is not None:
@@ -186,6 +195,7 @@ class Result:
         given: Given = None,
         rng: int | np.random.Generator | None = 0,
         replicates: int | None = None,
+        kind: str = "parametric",
     ) -> Interval:
         """A confidence interval for any quantity.
 
@@ -193,15 +203,17 @@ class Result:
         ----------
         of : str
             An expression in the parameters and the model's functions. May be left out with one parameter.
-        method : {"profile", "wald", "calibrated"}
-            By default the profile likelihood; Wald's for the method of moments; and one calibrated by
+        method : {"profile", "wald", "bootstrap", "calibrated"}
+            By default the profile likelihood; the bootstrap for other estimators; and one calibrated by
             simulation for the median criterion, and where an estimate is at an end of the support.
         side : {"both", "lower", "upper"}
             "lower" gives a lower limit alone, and leaves the upper end open.
         given : dict
             The values of the covariates that the quantity depends on.
         rng, replicates : int
-            For a calibrated interval: the seed or a generator, and how many samples to simulate at each step.
+            For a simulated interval: the seed or a generator, and how many samples to draw at each step.
+        kind : {"parametric", "nonparametric"}
+            Whether a bootstrap draws from the fitted model, or from the rows.
 
         Examples
         --------
@@ -210,16 +222,13 @@ class Result:
         >>> round(low, 4), round(high, 4)
         (0.005, 0.2394)
         """
-        if of is None:
-            if len(self.model.parameters) > 1:
-                raise ModelError(f"Say which quantity, as in interval({self.model.parameters[0]!r}).")
-            of = as_quantity(self.model.parameters[0])
-        if Target(self.model, of, given).quantity.stepped:
-            raise ModelError(stepped_note(of))
-        interval = self._interval(of, level, method, side, given, Settings.read(rng, replicates), strict=True)
+        of = self._continuous(of, given, "interval").text
+        interval = self._interval(
+            of, level, method, side, given, Settings.read(rng, replicates, kind), strict=True
+        )
         if self._count is None and "failed" in interval.status:
             if interval.method == "wald":
-                remedy = "Ask for a profile interval." if self.method == "ml" else 'Fit with method="ml".'
+                remedy = "Ask for a profile interval." if self.method == "ml" else "Ask for a bootstrap."
                 raise ModelError(
                     f"{quoted(of)} has no standard error here, and so no Wald interval. {remedy}"
                 )
@@ -234,6 +243,74 @@ class Result:
                 "level, the other side alone with side=, or fix a poorly known parameter."
             )
         return interval
+
+    def _continuous(self, of: str | None, given: Given, method: str) -> Target:
+        if of is None:
+            if len(self.model.parameters) > 1:
+                raise ModelError(f"Say which quantity, as in {method}({self.model.parameters[0]!r}).")
+            of = as_quantity(self.model.parameters[0])
+        if (target := Target(self.model, of, given)).quantity.stepped:
+            raise ModelError(stepped_note(of))
+        return target
+
+    def profile(self, of: str | None = None, *, level: float = 0.999, given: Given = None) -> Profile:
+        """The profile likelihood of any quantity, at about 40 values that span its interval at ``level``.
+
+        Examples
+        --------
+        >>> import thetahat as th
+        >>> curve = th.fit("poisson", [3, 5, 4, 4]).profile()
+        >>> float(curve.values[curve.loglik.argmax()].round(9))
+        4.0
+        """
+        target = self._continuous(of, given, "profile")
+        check_request(level, "profile", "both")
+        if self.method != "ml":
+            raise ModelError('A profile needs a fit by maximum likelihood. Fit with method="ml".')
+        roots = NormalDist().inv_cdf((1 + level) / 2) * np.arange(-20, 21) / 20
+        values = np.stack(
+            [np.asarray(self._shaped(v)) for v in self._uncertainty.profile(target, roots.tolist())], -1
+        )
+        self._defined(target, values)
+        kept = np.isfinite(values).reshape(-1, len(roots)).any(axis=0)
+        loglik = np.where(np.isnan(values), np.nan, np.expand_dims(self.loglik, -1) - roots**2 / 2)
+        return Profile(
+            target.text,
+            values[..., kept],
+            loglik[..., kept],
+            self._shaped(values[..., 20]),
+            self._task.sample.library,
+        )
+
+    def bootstrap(
+        self,
+        of: Names = None,
+        *,
+        kind: str = "parametric",
+        replicates: int | None = None,
+        rng: int | np.random.Generator | None = 0,
+        given: Given = None,
+    ) -> dict[str, Any]:
+        """Each parameter, and each quantity in ``of``, as estimated from each sample of a bootstrap.
+
+        The arrays have a last axis over the samples, 2,000 by default, with NaN where one has no estimate.
+        """
+        bootstrap, settings = self._uncertainty.bootstrap, Settings.read(rng, replicates or USUAL, kind)
+        if replicates is None and bootstrap.work(settings) > MOST_WORK:
+            raise ModelError("A bootstrap of so many rows takes long. To go ahead, give replicates=.")
+        found = {}
+        for text in with_parameters(self.model, of):
+            target, values = (
+                Target(self.model, text, given),
+                np.full((bootstrap.problems.count, replicates or USUAL), np.nan),
+            )
+            with np.errstate(all="ignore"):
+                for problem in bootstrap.answered.tolist():
+                    values[problem] = bootstrap.values(problem, target, settings)
+            found[text.strip("`") if target.quantity.parameter else text] = values.reshape(
+                *np.shape(self.n), -1
+            )
+        return found
 
     def _interval(
         self,
@@ -268,9 +345,10 @@ class Result:
         given: Given = None,
         rng: int | np.random.Generator | None = 0,
         replicates: int | None = None,
+        kind: str = "parametric",
     ) -> list[Interval]:
         """Those of every parameter, and then of the quantities."""
-        settings = Settings.read(rng, replicates)
+        settings = Settings.read(rng, replicates, kind)
         return [
             self._interval(text, level, method, side, given, settings)
             for text in with_parameters(self.model, of)
@@ -323,7 +401,10 @@ class Result:
 
         quick = self._uncertainty.is_quick
         return describe(
-            self, self._intervals(None) if self._count is None and quick else [], None, errors=quick
+            self,
+            self._intervals(None) if self._count is None and quick else [],
+            None,
+            errors=self._uncertainty.has_quick_errors,
         )
 
     def __repr__(self) -> str:

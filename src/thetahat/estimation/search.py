@@ -30,7 +30,7 @@ def best_starts(
     blind = len(starter.frame.chart.nonlinear)
     # With its scale fixed, a heavy-tailed family can have a maximum at every cluster of values.
     scaled = any(isinstance(predictor.slot, Scale) for predictor in starter.frame.chart.predictors)
-    wanted = min((3 if scaled or blind else 10) + 3 * blind, 16) + 2 * scatter
+    wanted = min((3 if scaled or blind else 10) + 3 * blind, 16) + 2 * scatter + starter.frame.model.searches
     found = []
     share = max(1, _MOST_TRIED // (32 + _draws(starter, scatter)))
     for first in range(0, len(problems), share):

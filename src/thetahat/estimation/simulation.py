@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.sample import Sample
-from ..errors import Error, ModelError, quoted
+from ..errors import Error, ModelError, choices, quoted
 from ..likelihood.batches import Batch
 from ..likelihood.chart import chart_of
 from ..models.model import Model, as_generator
@@ -26,20 +26,24 @@ _FEWEST, _EVEN, _MOST, _MOST_ASKED = 1000, 4000, 20_000, 10_000_000
 IN_A_TAIL = 25
 """Replicates beyond an end, at the least."""
 MOST_LOST = 0.2
+KINDS = ("parametric", "nonparametric")
 
 
 class Settings(NamedTuple):
     seed: int = 0
     replicates: int | None = None
+    parametric: bool = True
 
     @classmethod
-    def read(cls, rng: Any, count: Any) -> "Settings":
+    def read(cls, rng: Any, count: Any, kind: Any = "parametric") -> "Settings":
+        if kind not in KINDS:
+            raise ModelError(f"There is no kind of bootstrap {quoted(kind)}. {choices(str(kind), KINDS)}")
         if count is not None and not (isinstance(count, int | np.integer) and 100 <= count <= _MOST_ASKED):
             raise ModelError(
                 f"replicates= must be a whole number from 100 to 10,000,000, but it is {quoted(count)}."
             )
         seed = rng if isinstance(rng, int) and rng >= 0 else int(as_generator(rng).integers(2**63))
-        return cls(seed, None if count is None else int(count))
+        return cls(seed, None if count is None else int(count), kind == "parametric")
 
 
 class Request(NamedTuple):

@@ -22,6 +22,7 @@ from ..numerics.lanes import every, some
 from ..numerics.threads import spread
 from .diagnosis import error_kind
 from .estimates import Estimates, reasons_in, summarize
+from .estimators import by_other_method
 from .limits import with_limits
 from .maximum import Solution, maximum_likelihood
 from .outcomes import Outcome
@@ -43,10 +44,8 @@ class Task(NamedTuple):
 def solve_batch(task: Task, batch: Batch) -> Solution:
     model = task.model
     frame_for = partial(Frame, model, chart_of(model), without_ties(batch, model.discrete))
-    if task.method == "moments":
-        from .moments import method_of_moments
-
-        return method_of_moments(frame_for(whole=True), task.start)
+    if task.method != "ml":
+        return by_other_method(task.method, frame_for(whole=True), task.start)
     solution = maximum_likelihood(frame_for(), task.start)
     if solution.frame.thinned and solution.verdict.outcome > Outcome.BOUNDARY:
         # The rows that were passed over in making a start may be the ones that matter.

@@ -1,6 +1,6 @@
 """Where a search begins: the family's rough estimates, carried through the model's expressions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,7 +78,7 @@ class Starter:
         slot, sketch = predictor.slot, self._residuals
         if type(slot) not in (Location, LogLocation) or any(self.frame.model.sharp):
             return
-        if self.frame.chart.structure.threshold is not None:
+        if self.frame.chart.structure.threshold is not None or self.frame.model.composite:
             return
         logged = type(slot) is LogLocation
         left = (np.log(sketch.values) if logged else sketch.values) - design.offset
@@ -170,33 +170,13 @@ class Starter:
         value = choose((low < 1) & (high > 1) & ~finite(np.float64(0) + high - low), 1.0, inside)
         return self.frame.coordinate(i, value) if self.frame.chart.transforms[i] is IDENTITY else 0.0
 
-    def moved(self, chosen: Mapping[str, float]) -> list[Lane]:
-        """The start with some parameters at chosen values, and the others as they are."""
-        frame, point = self.frame, self.point
-        chart, size = frame.chart, len(point)
-        now = chart.natural(*point, *frame.constants)[:size]
-        wanted = [
-            np.float64(chosen[name]) if name in chosen else now[i] for i, name in enumerate(chart.names)
-        ]
-        moved = [
-            t.coordinate(value) + 0.0 * u for t, value, u in zip(chart.transforms, wanted, point, strict=True)
-        ]
-        for i, (j, power) in chart.anchors.items():
-            moved[i] = moved[i] - power * moved[j]
-        # What is left is triangular and linear in each coordinate, so every sweep settles one more.
-        for i in chart.amplitudes:
-            moved[i] = 0.0 * moved[i]
-        for _ in range(size):
-            reached = chart.natural(*moved, *frame.constants)
-            for i, transform in enumerate(chart.transforms):
-                if transform is IDENTITY:
-                    moved[i] = moved[i] + (wanted[i] - reached[i]) / reached[size + i * (size + 1)]
-        return moved
+    def moved(self, chosen: Mapping[str, Lane]) -> list[Lane]:
+        return moved(self.frame, self.point, chosen)
 
     def alternatives(self) -> list[list[Lane]]:
         """The other starts that the family suggests."""
         model, structure = self.frame.model, self.frame.chart.structure
-        standards = [self._first | change for change in model.other_starts(self._values)]
+        standards = [self._first | change for change in model.other_starts(self._values, self._facts)]
         if self._chosen or self.frame.edges:
             standards.append(self._first)
         if structure.threshold is not None and self._origin is None:
@@ -204,7 +184,10 @@ class Starter:
         points = [self._coordinates(standard) for standard in standards]
         for guide in model.other_guides():
             other = Starter(Frame(guide, self.frame.chart, self.frame.batch))
-            points += [other._coordinates(other._first | c) for c in [{}, *model.other_starts(other._values)]]
+            points += [
+                other._coordinates(other._first | c)
+                for c in [{}, *model.other_starts(other._values, other._facts)]
+            ]
         return points
 
     def scales(self) -> list[Lane]:
@@ -216,3 +199,24 @@ class Starter:
             size = larger(abs(other.mean), other.sd)
             sizes += [size, sizes[1] / size, sizes[1] * size]
         return [1.0, 1.0, *sizes, *(1 / size for size in sizes)]
+
+
+def moved(frame: Frame, point: Sequence[Lane], chosen: Mapping[str, Lane]) -> list[Lane]:
+    """A point with some parameters at chosen values, and the others as they are."""
+    chart, size = frame.chart, len(point)
+    now = chart.natural(*point, *frame.constants)[:size]
+    wanted = [np.float64(chosen[name]) if name in chosen else now[i] for i, name in enumerate(chart.names)]
+    result = [
+        t.coordinate(value) + 0.0 * u for t, value, u in zip(chart.transforms, wanted, point, strict=True)
+    ]
+    for i, (j, power) in chart.anchors.items():
+        result[i] = result[i] - power * result[j]
+    # What is left is triangular and linear in each coordinate, so every sweep settles one more.
+    for i in chart.amplitudes:
+        result[i] = 0.0 * result[i]
+    for _ in range(size):
+        reached = chart.natural(*result, *frame.constants)
+        for i, transform in enumerate(chart.transforms):
+            if transform is IDENTITY:
+                result[i] = result[i] + (wanted[i] - reached[i]) / reached[size + i * (size + 1)]
+    return result

@@ -1,7 +1,7 @@
 """Which errors and intervals a fit has. Those that need simulation are found when they are asked for."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,15 @@ from ..errors import ModelError
 from ..models.model import Model
 from ..nuisance.model import Marginalized
 from ..numerics.lanes import Array, Lane
+from .bootstrap import USUAL, Bootstrap, Ends
 from .calibration import Calibration
 from .estimates import Estimates
 from .intervals import OPEN, check_request, gathered, interval_in
 from .maximum import Solution
 from .median_notes import median_notes
-from .notes import NOMINAL, NOT_CALIBRATED, calibration_notes, interval_notes
+from .notes import NOMINAL, bootstrap_notes, calibration_notes, interval_notes
 from .profile import End
+from .profile_curve import curve_in
 from .quantities import Target
 from .simulated_errors import SimulatedErrors, with_covariance
 from .simulation import IN_A_TAIL, MOST_WORK, QUICK_WORK, Request, Settings, TooMuchWork
@@ -58,12 +60,21 @@ class Uncertainty:
         return Calibration(self._task, self._estimates, self._solutions)
 
     @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self._task, self._estimates)
+
+    @cached_property
     def _errors(self) -> SimulatedErrors:
         return SimulatedErrors(self._task, self._estimates)
 
     @property
     def is_quick(self) -> bool:
         """Whether the default errors and intervals are found in about a second."""
+        if self._task.method != "ml":
+            return (
+                not self.bootstrap.work(Settings()) * (1 if self._task.method == "moments" else 20)
+                > QUICK_WORK
+            )
         if not self._median or self._bare:
             return True
         intervals = (
@@ -72,6 +83,10 @@ class Uncertainty:
             else 0
         )
         return max(self._errors.work, intervals) <= QUICK_WORK
+
+    @property
+    def has_quick_errors(self) -> bool:
+        return self._task.method != "ml" or self.is_quick
 
     @cached_property
     def cov(self) -> Array:
@@ -105,27 +120,28 @@ class Uncertainty:
     ) -> Found:
         asked, estimates = method is not None or self._median, self._estimates
         edged = self._median or estimates.edges.any()
-        method = method or ("wald" if self._task.method != "ml" else "calibrated" if edged else "profile")
+        method = method or (
+            "bootstrap" if self._task.method != "ml" else "calibrated" if edged else "profile"
+        )
         check_request(level, method, side)
-        slow = False
-        if method != "wald" and self._task.method != "ml":
+        slow = []
+        if method in ("profile", "calibrated") and self._task.method != "ml":
             raise ModelError(
-                f"A {method} interval needs a fit by maximum likelihood. Ask for a Wald interval."
+                f'A {method} interval needs a fit by maximum likelihood. Ask for "bootstrap" or "wald".'
             )
-        if method == "calibrated":
+        if method != "bootstrap" and not settings.parametric:
+            raise ModelError('kind= is for a bootstrap. Add method="bootstrap".')
+        if method in ("calibrated", "bootstrap"):
+            unasked = QUICK_WORK * (2 if self._count else 10)
             most = (
-                np.inf
-                if settings.replicates
-                else MOST_WORK
-                if asked
-                else QUICK_WORK * (2 if self._count else 10)
+                np.inf if settings.replicates else MOST_WORK if asked or not settings.parametric else unasked
             )
-            found = self._calibrated(
-                target, Request((1 - level) / (1 + (side == "both")), side, settings, most)
-            )
-            if asked or found.refusal is None:
+            request = Request((1 - level) / (1 + (side == "both")), side, settings, most)
+            found = self._simulated(target, method, request)
+            if found.refusal != _too_slow(method) or most != unasked:
                 return found
-            method, slow = "profile", True
+            slow = [f'Simulation would be slow here, so it is done only for method="{method}".']
+            method = "profile" if method == "calibrated" else "wald"
         *numbers, edges, split = gathered(
             self._solutions(),
             self._count,
@@ -133,9 +149,9 @@ class Uncertainty:
             (np.nan, np.nan, np.nan, np.nan, _FAILED, _FAILED, 0, 0),
         )
         notes = interval_notes(self._estimates, np.asarray(edges) * (method == "profile"), np.asarray(split))
-        return Found(method, numbers, [NOMINAL] * self._median + [NOT_CALIBRATED] * slow + notes)
+        return Found(method, numbers, [NOMINAL] * self._median + slow + notes)
 
-    def _calibrated(self, target: Target, request: Request) -> Found:
+    def _simulated(self, target: Target, method: str, request: Request) -> Found:
         value, se = self.estimate(target)
         shape, side, count = np.shape(value), request.side, request.settings.replicates
         if count is not None and count * request.share < IN_A_TAIL / 5:
@@ -144,7 +160,7 @@ class Uncertainty:
 
         def refused(refusal: str | None) -> Found:
             nothing = [np.full(shape, fill)[()] for fill in (np.nan, np.nan, _FAILED, _FAILED)]
-            return Found("calibrated", [value, se, *nothing], [refusal] if refusal else [], refusal)
+            return Found(method, [value, se, *nothing], [refusal] if refusal else [], refusal)
 
         if self._bare:
             return refused(
@@ -153,15 +169,20 @@ class Uncertainty:
             )
         if target.quantity.stepped:
             return refused(None)
-        try:
-            if self._calibration.work(target, request) > request.most:
-                raise TooMuchWork
-            ends, statuses, lost = self._calibration.interval(target, request)
-        except TooMuchWork:
-            return refused(
-                "A calibrated interval would take too long to simulate, for so many rows or so high a level. "
-                'To go ahead, say how many samples with replicates=; or ask for method="profile".'
-            )
+        if method == "bootstrap":
+            if self.bootstrap.work(request.settings) > request.most:
+                return refused(_too_slow(method))
+            ends, statuses, notes, refusal = self._bootstrapped(target, np.ravel(value), request)
+            if refusal and self._count is None:
+                return refused(refusal)
+        else:
+            try:
+                if self._calibration.work(target, request) > request.most:
+                    raise TooMuchWork
+                ends, statuses, lost = self._calibration.interval(target, request)
+            except TooMuchWork:
+                return refused(_too_slow(method))
+            notes = calibration_notes(self._task, lost, ends, statuses)
         ends, statuses = ends.copy(), statuses.copy()
         if side != "both":
             sign, at = (1.0, 1) if side == "lower" else (-1.0, 0)
@@ -169,4 +190,36 @@ class Uncertainty:
                 self._solutions(), self._count, lambda s: (target.limit(s, sign), OPEN), (np.nan, _FAILED)
             )
         numbers = [value, se, *ends.reshape(2, *shape), *statuses.reshape(2, *shape)]
-        return Found("calibrated", numbers, calibration_notes(self._task, lost, ends, statuses))
+        return Found(method, numbers, notes)
+
+    def _bootstrapped(
+        self, target: Target, values: Array, request: Request
+    ) -> tuple[Array, Array, list[str], str | None]:
+        bootstrap, found = self.bootstrap, [Ends(np.nan, np.nan)] * len(values)
+        if request.settings.replicates is None:
+            request = request._replace(
+                settings=request.settings._replace(replicates=max(USUAL, round(IN_A_TAIL / request.share)))
+            )
+        for problem in bootstrap.answered.tolist():
+            try:
+                with np.errstate(all="ignore"):
+                    found[problem] = bootstrap.ends(problem, target, values[problem], request)
+            except ModelError as error:
+                found[problem] = Ends(np.nan, np.nan, refusal=str(error))
+        low, high, lost, extreme, refusals = zip(*found, strict=True)
+        ends = np.array([low, high])
+        statuses = np.where(np.isnan(ends), End.FAILED, np.where(np.isinf(ends), End.UNBOUNDED, End.OK))
+        notes = bootstrap_notes(self._estimates, max(lost), np.array(extreme), np.array(refusals, object))
+        return ends, statuses, notes, refusals[0]
+
+    def profile(self, target: Target, roots: Sequence[float]) -> Sequence[Lane]:
+        work = partial(curve_in, target=target, roots=roots)
+        return gathered(self._solutions(), self._count, work, [np.nan] * len(roots))
+
+
+def _too_slow(method: str) -> str:
+    other = "wald" if method == "bootstrap" else "profile"
+    return (
+        f"A {method} interval would take too long to simulate, for so many rows or so high a level. "
+        f'To go ahead, say how many samples with replicates=; or ask for method="{other}".'
+    )

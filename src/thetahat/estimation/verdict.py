@@ -9,7 +9,7 @@ from ..likelihood.terms import EXACT
 from ..likelihood.transforms import LOG
 from ..models.slots import LogLocation, Scale
 from ..numerics.curvature import Metric, as_matrices, diagonal
-from ..numerics.lanes import Array, Index, Integers, Lane, some, stack, take
+from ..numerics.lanes import Array, Index, Integers, Lane, choose, some, stack, take
 from ..numerics.newton import Climb, Function, maximize, restricted
 from ..numerics.region import Region
 from .outcomes import Outcome, Verdict
@@ -240,12 +240,26 @@ class _Examination:
         return ((np.abs(vectors) * weak[:, None, :]).max(axis=2) > 1e-3).T  # type: ignore[no-any-return]
 
 
+def unless_cornered(function: Function, verdict: Verdict) -> Verdict:
+    """Differences across a corner pass for curvature, but the likelihood does not then fall as a parabola."""
+    outcome, point = verdict.outcome, verdict.point
+    for i, bend in enumerate(diagonal(verdict.jet, len(point))):
+        sides = ([u + (j == i) * way / np.sqrt(-bend) for j, u in enumerate(point)] for way in (-0.05, 0.05))
+        fall = sum(verdict.value - function(side, None)[0] for side in sides)
+        outcome = choose(
+            (outcome == Outcome.OK) & ~(abs(fall / 0.05**2 - 1) < 0.25),
+            Outcome.KINKED,
+            outcome,
+        )
+    return verdict._replace(outcome=outcome)
+
+
 def collapsed(
     frame: Frame, point: Sequence[Lane], travel: Sequence[Lane], problems: Index
 ) -> dict[int, Lane]:
     """Where a spread has shrunk to the data's rounding error, which gives a false maximum."""
     low, high = take([frame.sketch.low, frame.sketch.high], problems)
-    if frame.model.discrete or not (frame.chart.inner or some(low == high)):
+    if frame.model.discrete or not (frame.chart.inner or frame.model.composite or some(low == high)):
         return {}
     if getattr(frame.model, "criterion", None) == "mean":
         # The prior's own spread remains, so a spread of zero can be a true maximum.
@@ -254,7 +268,7 @@ def collapsed(
     for i, transform in enumerate(frame.chart.transforms):
         if transform is LOG and any(rows.kind == EXACT for rows in frame.batch.terms):
             found[i] = (low == high) & (abs(travel[i]) > 2 * _GONE)
-            if frame.chart.inner and type(frame.chart.homes[i][0]) is Scale:
+            if (frame.chart.inner or frame.model.composite) and type(frame.chart.homes[i][0]) is Scale:
                 logged = type(frame.model.slots[0]) is LogLocation
                 size = abs(np.log(high)) + abs(np.log(low)) + 1 if logged else abs(high) + abs(low)
                 found[i] = found[i] | (point[i] < np.log(4e-16 * size))

@@ -43,7 +43,7 @@ def _known_parts(structure: Structure) -> tuple[Any, ...]:
     known = list(limits) if structure.law.circular else known
     closed = [
         sharp and (structure.law.reaches_limits or not symbols_in(end) & free)
-        for sharp, end in zip(structure.law.sharp, ends, strict=True)
+        for sharp, end in zip(structure.law.closed, ends, strict=True)
     ]
     known = [
         side * INFINITY if symbols_in(end) & free else end for side, end in zip((-1, 1), known, strict=True)
@@ -117,7 +117,7 @@ def _check_support(model: Model, sample: Sample, lower: Lane, upper: Lane, reach
         (upper, sample.low > upper, sample.low == upper, reached[1], ("at most", "below")),
     ):
         closed = closed or model.discrete
-        if not model.discrete:
+        if not model.discrete and not (model.atom and np.all(end == 0)):
             beyond = beyond | (touching & ~(exact & closed))
         if not beyond.any():
             continue

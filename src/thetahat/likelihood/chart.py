@@ -234,6 +234,5 @@ class Chart:
         return parts.offset + sympy.Add(*(w * column for w, column in zip(weights, straight, strict=True)))
 
     def _guided(self) -> set[int]:
-        if not self.structure.law.guided:
-            return set()
-        return {member for predictor in self.predictors for member in predictor.members}
+        guides = self.structure.law.guides
+        return {member for p in self.predictors if guides(p.slot.name) for member in p.members}

@@ -124,6 +124,10 @@ class Frame:
                 lowest, highest = sorted(chart.transforms[i].ends)
                 if lowest < bound < highest:
                     self._bound(i, bool(upper), bound)
+            for slot in chart.homes[i] if chart.transforms[i] is IDENTITY else ():
+                for upper, bound in enumerate((slot.lower, slot.upper)):
+                    if np.isfinite(bound):
+                        self._bound(i, bool(upper), bound)
             for slot in chart.homes[i] if domain is None else ():
                 floor, before = slot.regular_from + REGULAR_MARGIN, self._bounds[0][i]
                 if (

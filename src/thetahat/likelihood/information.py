@@ -99,11 +99,8 @@ class _Argument(NamedTuple):
 
 
 def moves_a_sharp_end(structure: Structure) -> bool:
-    law, free = structure.law, {structure.symbols[name] for name in structure.parameters}
-    ends = Functions(structure, structure.standard()).support
-    return any(
-        symbols_in(end) & free and (sharp or law.discrete) for end, sharp in zip(ends, law.sharp, strict=True)
-    )
+    free = {structure.symbols[name] for name in structure.parameters}
+    return bool(symbols_in(*Functions(structure, structure.standard()).jumps) & free)
 
 
 class InformationRoot:
@@ -151,6 +148,8 @@ class InformationRoot:
 
 
 def _in_chart(chart: Chart) -> InformationRoot:
+    if chart.structure.law.atom:
+        raise ModelError("Jeffreys' prior is not found for a density with a mass at 0. Give your own prior.")
     if moves_a_sharp_end(chart.structure):
         raise ModelError(
             f"This {type(chart.structure.law).__name__} has no Fisher information, and so no Jeffreys prior, "

@@ -36,7 +36,8 @@ _TOLERANCE = 1e-6
 _STEPS = np.arange(-63.5, 64) / 5
 _NODES = 24 * np.arcsinh(np.sinh(_STEPS) / 72)
 _WIDTHS = np.cosh(_STEPS) / np.hypot(1, np.sinh(_STEPS) / 72) / 15
-_HEIGHTS = 0.25 / np.cosh(_NODES / 2) ** 2
+_RULES = {False: (_NODES, _WIDTHS), True: (_NODES - np.tanh(_NODES), _WIDTHS * np.tanh(_NODES) ** 2)}
+"""The second crowds its nodes about the median, for a corner there."""
 
 
 class Observation(NamedTuple):
@@ -54,7 +55,7 @@ def root_rule(observation: Observation) -> tuple[Units, Root]:
     density = functions.log_density_inside(X)
     scores = {name: differentiate(density, name) for name in units}
     # A user's formula declares no ranges, so only its integral shows where it is a density.
-    declared = structure.law.guided
+    declared = structure.law.guided and not (structure.law.composite or structure.law.differenced)
     if declared and (exact := _expected_curvature(scores)) is not None:
         return _from_minors(exact, names, units)
     if structure.law.discrete or not declared:
@@ -231,28 +232,30 @@ def _over_quantiles(observation: Observation, direct: dict[Expr, Expr]) -> tuple
     evaluate = compile_values(scores, [_LOGIT, *used], [_LOGIT])
 
     def covariance(*values: Array) -> Array:
-        found = evaluate(_NODES, *(value[:, None] for value in values))
-        return _covariance(np.stack(np.broadcast_arrays(*found, _NODES[None])[:-1], axis=1))
+        logits, widths = _RULES[structure.law.cornered]
+        found = evaluate(logits, *(value[:, None] for value in values))
+        return _covariance(np.stack(np.broadcast_arrays(*found, logits[None])[:-1], axis=1), logits, widths)
 
     return units, partial(_once_each, covariance, [names.index(name) for name in used], len(scores))
 
 
-def _covariance(scores: Array) -> Array:
+def _covariance(scores: Array, logits: Array, widths: Array) -> Array:
     """From scores at the nodes, ``(m, k, nodes)``. NaN if it diverges, or if their means are not zero."""
+    density = 0.25 / np.cosh(logits / 2) ** 2
     usable: Lane = np.isfinite(scores * scores).all(axis=1, keepdims=True)
     scores = np.where(usable, scores, 0.0)
-    heights = scores * scores * _HEIGHTS
-    total = (scores * (_HEIGHTS * _WIDTHS)) @ scores.swapaxes(1, 2)
+    heights = scores * scores * density
+    total = (scores * (density * widths)) @ scores.swapaxes(1, 2)
     variances = np.diagonal(total, axis1=1, axis2=2).copy()
     # Scores may overflow only beyond nodes that no longer matter.
     beside = ~(usable[..., :-2] & usable[..., 2:])
     good = (heights[..., 1:-1] * beside).max(axis=2) <= _TOLERANCE**2 * variances
-    good &= np.abs(scores @ (_HEIGHTS * _WIDTHS)) <= _TOLERANCE * np.sqrt(variances)
+    good &= np.abs(scores @ (density * widths)) <= _TOLERANCE * np.sqrt(variances)
     for last, inner in (0, 1), (-1, -2):
         matters = heights[..., last] > 1e-18 * variances
-        decay = np.log(heights[..., inner] / heights[..., last]) * _WIDTHS[0] / (_NODES[1] - _NODES[0])
+        decay = np.log(heights[..., inner] / heights[..., last]) * widths[0] / (logits[1] - logits[0])
         good &= ~matters | (decay > _TOLERANCE)
-        beyond = np.where(matters, 1 / np.expm1(decay), 0.0).max(axis=1) * _HEIGHTS[0] * _WIDTHS[0]
+        beyond = np.where(matters, 1 / np.expm1(decay), 0.0).max(axis=1) * density[0] * widths[0]
         total += beyond[:, None, None] * scores[:, :, None, last] * scores[:, None, :, last]
     return np.where(good.all(axis=1)[:, None, None], total, np.nan)
 

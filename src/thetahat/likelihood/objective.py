@@ -46,6 +46,11 @@ def log_term(
     functions = Functions(
         structure, p, (not (chart.moving[0] or handled[0]), not (chart.moving[1] or handled[1]))
     )
+    if structure.law.composite and symbols_in(*functions.jumps) & {*chart.variables, *chart.inner}:
+        raise ModelError(
+            "A free parameter moves a point where one component's density jumps, such as an end of a "
+            "Uniform, so the likelihood jumps at every value. Fix that end."
+        )
     margins = [margin for margin, _ in structure.law.requirements(p)] if kind != EXACT else []
     if kind == EXACT:
         term = functions.log_density_inside(X)
@@ -59,9 +64,9 @@ def log_term(
             ):
                 if structure.law.guided:
                     raise ModelError(
-                        f"{type(structure.law).__name__} is fitted where its support ends at a value, so "
+                        "This model is fitted where its support ends at a value, so "
                         "that end must be linear in one parameter, with no covariates. Make the end a "
-                        "parameter, and ask for the rest as quantities."
+                        "parameter, as Uniform does, and ask for the rest as quantities."
                     )
                 margins.append(end - X if upper else X - end)
     elif kind in (ABOVE, BELOW):

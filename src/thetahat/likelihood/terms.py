@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.sample import Sample
+from ..models.functions import ATOM
 from ..models.model import Model
 from ..numerics.lanes import Array, Integers, Lane
 from ..symbolic.primitive import Expr, symbol
@@ -37,12 +38,12 @@ def sort_rows(model: Model, sample: Sample, support: tuple[Lane, Lane]) -> tuple
         terms = [survey]
     else:
         exact = sample.low == sample.high
-        low, high = _opened(sample.low, sample.high, support, model.discrete)
+        low, high = _opened(sample.low, sample.high, support, model)
         terms = _selected(EXACT, exact, {X: sample.low, **shared}, codes)
         terms += _ranges(low, high, ~exact, shared, codes)
         survey = Rows(EXACT, {X: _typical(sample, support, model.discrete), **shared}, codes)
     if sample.window is not None:
-        low, high = _opened(*sample.window, support, model.discrete)
+        low, high = _opened(*sample.window, support, model)
         weights: Lane = np.ones(len(sample.low)) if sample.counts is None else sample.counts
         if not sample.covariates and np.ndim(low) == np.ndim(high) == 0:
             # Limits that all rows share are one term for each group.
@@ -54,11 +55,12 @@ def sort_rows(model: Model, sample: Sample, support: tuple[Lane, Lane]) -> tuple
     return survey, terms
 
 
-def _opened(low: Lane, high: Lane, support: tuple[Lane, Lane], discrete: bool) -> tuple[Lane, Lane]:
+def _opened(low: Lane, high: Lane, support: tuple[Lane, Lane], model: Model) -> tuple[Lane, Lane]:
     """Closed ranges as (low, high], with an end that reaches the support's made infinite."""
-    if discrete:
+    if model.discrete:
         low, high = np.ceil(low), np.floor(high)
-    return np.where(low <= support[0], -np.inf, low - discrete), np.where(high >= support[1], np.inf, high)
+    before = low - (ATOM if model.atom else model.discrete)
+    return np.where(low <= support[0], -np.inf, before), np.where(high >= support[1], np.inf, high)
 
 
 def _ranges(

@@ -44,6 +44,7 @@ def transform_for(homes: Iterable[Slot]) -> Transform:
     ranged = [slot for slot in homes if slot.lower == 0]
     if any(slot.upper == 1 for slot in ranged):
         return LOGIT
+    ranged = [slot for slot in ranged if slot.upper == np.inf]
     if not ranged:
         return IDENTITY
     return RECIPROCAL if all(slot.limit for slot in ranged) else LOG

@@ -1,5 +1,6 @@
 """A model's functions as expressions: the law's formulas, moved by a threshold and ended at the support."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ from .slots import Arguments
 from .structure import Structure
 
 LARGEST = as_expr(np.finfo(float).max)
+ATOM = 1e-300
+"""A range (low, high] holds a mass at 0 if low is minus this."""
 _NARROW = 1e-3
 """Below this relative difference between two cdf values, an interval's probability comes from the density."""
 
@@ -47,6 +50,14 @@ class Functions:
         """A probability that is a count's tail, rounded, must give that count."""
         self.support = self._origin + self._lower, self._origin + self._upper
 
+    @property
+    def jumps(self) -> list[Expr]:
+        return [self._origin + x for x in self._law.jumps(self._p)]
+
+    @property
+    def breaks(self) -> list[Expr]:
+        return [self._origin + x for x in self._law.breaks(self._p)]
+
     def _from_origin(self, x: Expr) -> Expr:
         return hold(x - self._origin)
 
@@ -63,13 +74,21 @@ class Functions:
             value = if_negative(y - self._lower, -INFINITY, value)
         return value if self._upper == INFINITY else if_negative(self._upper - y, -INFINITY, value)
 
+    def logpdf_within(self, x: Expr) -> Expr:
+        """As `logpdf`, but an end at which the density may be infinite is not in the support."""
+        y, value = self._from_origin(x), self.logpdf(x)
+        for end, closed, way in zip((self._lower, self._upper), self._law.closed, (1, -1), strict=True):
+            if not (closed or self._law.discrete or end.is_infinite):
+                value = if_negative(way * (end - y), value, -INFINITY)
+        return value
+
     def _tail(self, formula: Rule, x: Expr, below: Expr, above: Expr) -> Expr:
         y = self._from_origin(x)
         if self._law.discrete:
             y = floor(y)
         value = formula(y, self._p)
         if not self._checked[0]:
-            first = self._lower - 1 if self._law.discrete else self._lower
+            first = self._lower - 1 if self._law.discrete or self._law.atom else self._lower
             value = if_negative((-LARGEST if first == -INFINITY else first) - y, value, below)
         if not self._checked[1]:
             value = if_negative(y - (LARGEST if self._upper == INFINITY else self._upper), value, above)
@@ -97,7 +116,7 @@ class Functions:
         left, right = hold(self.logcdf(low) - below), hold(self.logsf(high) - above)
         side = below - above
         value = if_negative(side, below + log1mexp(left), above + log1mexp(right))
-        if self._law.discrete:
+        if self._law.discrete or self._law.atom:
             return value
         middle, width = hold((low + high) / 2), hold(high - low)
         one, other = (self.log_density_inside(hold(middle + s * width / 12**0.5)) for s in (-1, 1))
@@ -125,7 +144,10 @@ class Functions:
         value = self._law.inverse(log_below, log_above, self._p)
         if value is None:
             search = self._structure.keep("count quantile", lambda: _count_quantile(self._structure))
-            value = search(log_below, *(getattr(self._p, slot.name) for slot in self._law.slots))
+            value = search(
+                log_below,
+                *(getattr(self._p, slot.name) for slot in self._law.slots if hasattr(self._p, slot.name)),
+            )
         # At a probability of 0 or 1 the quantile is the end of the support.
         value = if_negative(log_below + LARGEST, self._lower, value)
         return self._origin + if_negative(log_above + LARGEST, self._upper, value)
@@ -161,12 +183,28 @@ OF_A_PROBABILITY = ("quantile", "isf")
 SUMMARIES = ("mean", "var", "sd", "median", "mode")
 
 
+def known_support(structure: Structure, values: Mapping[str, Lane]) -> tuple[Lane, ...]:
+    """Its ends at these values of some names; NaN where they leave one open."""
+
+    def derive() -> Any:
+        ends = Functions(structure, structure.standard()).support
+        return compile_values(ends, list(structure.symbols.values()))
+
+    with np.errstate(all="ignore"):
+        return structure.keep("support", derive)(
+            *(values.get(n, np.float64("nan")) for n in structure.symbols)
+        )
+
+
 def _count_quantile(structure: Structure) -> Any:
     """A primitive, of log(p) and the standard arguments, that searches the cdf."""
     x, slots = symbol("x"), {slot.name: symbol(f"slot {slot.name}") for slot in structure.law.slots}
+    slots |= {structure.threshold: as_expr(0)} if structure.threshold and not structure.law.placed else {}
+    slots = {name: value for name, value in slots.items() if name in vars(structure.standard())}
+    inputs = [symbol(f"slot {name}") for name in slots]
     functions = Functions(structure, Arguments(**slots))
-    logcdf = compile_values([functions.logcdf(x)], [x, *slots.values()], [x])
-    outline = compile_values([*functions.support, functions.mean()], list(slots.values()))
+    logcdf = compile_values([functions.logcdf(x)], [x, *inputs], [x])
+    outline = compile_values([*functions.support, functions.mean()], inputs)
 
     def excess(count: Lane, log_below: Lane, *values: Lane) -> Lane:
         return logcdf(count, *values)[0] - log_below * (1 + 1e-13)

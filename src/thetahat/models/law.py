@@ -19,6 +19,13 @@ Resampled = tuple[Array, Lane] | None
 """Samples ``(m, count, n)``, and the logarithms of their weights."""
 
 
+TRAITS = (
+    *("discrete", "atom", "anchors", "guided", "cornered", "composite", "differenced"),
+    *("searches", "advice", "zero_advice"),
+)
+"""What a wrapper has in common with the model inside."""
+
+
 class Named(NamedTuple):
     """A family and its arguments, which may be numbers or expressions."""
 
@@ -71,10 +78,39 @@ class Law:
     """Whether the log-density has a corner, written with `symbolic.corners`."""
     circular: bool = False
     """Whether values are angles. The density then repeats beyond the support, which is one turn."""
-    zero_advice: ClassVar[str] = "If it is below a limit of detection, give it as left-censored."
+    atom: bool = False
+    """Whether a continuous law has a mass at 0, which its density then gives."""
+    composite: bool = False
+    """Whether it is made of other laws."""
+    differenced: bool = False
+    """Whether its log-density is a black box, which may hide a corner."""
+    searches: int = 0
+    """How many more starts than usual its likelihood needs."""
+    advice: str = ""
+    """What else to try when a fit has no answer."""
+    zero_advice: ClassVar[str] = (
+        "If it is below a limit of detection, give it as left-censored. For true zeros, use ZeroInflated."
+    )
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
         return -INFINITY, INFINITY
+
+    @property
+    def closed(self) -> tuple[bool, ...]:
+        """Whether a value can lie on each end of the support."""
+        return self.sharp
+
+    def jumps(self, p: Arguments) -> list[Expr]:
+        """Where the density jumps, or counts begin and end."""
+        return [end for end, sharp in zip(self.support(p), self.sharp, strict=True) if sharp or self.discrete]
+
+    def breaks(self, p: Arguments) -> list[Expr]:
+        """Where the density is not smooth, within the support."""
+        return []
+
+    def guides(self, slot: str) -> bool:
+        """Whether `start` has a value for this argument."""
+        return self.guided
 
     def outer_limits(self, p: Arguments) -> tuple[Expr, Expr]:
         """What no value passes, wherever the parameters move the support."""
@@ -116,7 +152,7 @@ class Law:
         """
         raise NotImplementedError
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         """Changes to the start that are tried if it fails, or where there may be several maxima."""
         return []
 

@@ -297,8 +297,8 @@ def _checks(structure: Structure, names: list[str]) -> tuple[Any, ...]:
     p = structure.standard()
     slots = {slot: getattr(p, slot.name, None) for slot in (*structure.slots, *structure.law.slots)}
     settled = {slot: e for slot, e in slots.items() if e is not None and symbols_in(e) <= set(known)}
-    needs = {text: e for e, text in structure.law.requirements(p) if symbols_in(e) <= set(known)}
-    return list(settled), list(needs), compile_values([*settled.values(), *needs.values()], known)
+    needs = {e: text for e, text in structure.law.requirements(p) if symbols_in(e) <= set(known)}
+    return list(settled), list(needs.values()), compile_values([*settled.values(), *needs], known)
 
 
 def _shown(value: Lane) -> str:

@@ -12,8 +12,11 @@ from ..errors import ModelError, choices, quoted
 from .density import Density
 from .discrete import Discrete
 from .families import FAMILIES
+from .from_scipy import FromScipy
+from .mixture import Mixture
 from .model import Model
 from .truncated import Truncated
+from .zero_inflated import ZeroInflated
 
 LONGEST = 10_000
 
@@ -27,7 +30,10 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
-_KINDS: dict[str, Any] = {_folded(kind.__name__): kind for kind in (*FAMILIES, Density, Truncated, Discrete)}
+_WRAPPERS = (Truncated, ZeroInflated, Mixture)
+_KINDS: dict[str, Any] = {
+    _folded(kind.__name__): kind for kind in (*FAMILIES, Density, Discrete, FromScipy, *_WRAPPERS)
+}
 _KINDS["t"] = _KINDS["studentt"]
 
 
@@ -69,7 +75,7 @@ def read_text(text: str) -> Any:
             later, call = _keywords(call), call.func.value
         if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
             raise ValueError
-        if kind is Truncated:
+        if kind in _WRAPPERS:
             _quote_models(call)
         positional, keywords = [_literal(node) for node in call.args], _keywords(call)
         inspect.signature(kind.__init__).bind(None, *positional, **keywords)
@@ -86,11 +92,15 @@ def _quote_models(call: ast.Call) -> None:
     """Leave the model that another wraps as text, to be read in its turn."""
 
     def as_text(node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.List | ast.Tuple):
+            return ast.List(list(map(as_text, node.elts)))
+        if isinstance(node, ast.Dict):
+            return ast.Dict(node.keys, list(map(as_text, node.values)))
         return node if isinstance(node, ast.Constant) else ast.Constant(ast.unparse(node))
 
     call.args[:1] = map(as_text, call.args[:1])
     for keyword in call.keywords:
-        if keyword.arg == "model":
+        if keyword.arg in ("model", "components"):
             keyword.value = as_text(keyword.value)
 
 

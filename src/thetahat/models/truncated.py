@@ -10,13 +10,21 @@ from numpy.typing import ArrayLike
 from ..errors import ModelError
 from ..numerics.lanes import Lane
 from ..numerics.sketch import Sketch
-from ..symbolic.elementary import INFINITY, absolute, exp, hold, if_negative, log1mexp, log_sum
+from ..symbolic.elementary import (
+    INFINITY,
+    absolute,
+    exp,
+    hold,
+    if_negative,
+    larger_of,
+    log_sum,
+    tails_from_smaller,
+)
 from ..symbolic.integrals import Calculus
 from ..symbolic.parser import Tree
-from ..symbolic.primitive import Expr, as_expr, primitive, symbol, symbols_in
-from ..symbolic.source import compile_values
-from .functions import LARGEST, Functions
-from .law import Start
+from ..symbolic.primitive import Expr, as_expr, primitive, substitute, symbol, symbols_in
+from .functions import ATOM, LARGEST, Functions, known_support
+from .law import TRAITS, Start
 from .model import Model
 from .searched import searched_quantile
 from .slots import Arguments, Slot, Threshold
@@ -101,10 +109,7 @@ class Truncated(Model):
         cutting = ~(ends[0] <= first), ~(ends[1] >= last)
         extra, own = tuple(map(_Limit, limits)), inner.structure
         self.__dict__.update(
-            {
-                name: getattr(inner, name)
-                for name in ("discrete", "anchors", "guided", "cornered", "zero_advice")
-            },
+            {name: getattr(inner, name) for name in TRAITS},
             inner=inner,
             lower=_plain(ends[0]) if given[0] else None,
             upper=_plain(ends[1]) if given[1] else None,
@@ -148,7 +153,7 @@ class Truncated(Model):
     def _range(self, p: Arguments) -> tuple[Expr, Expr]:
         """The limits as (low, high]."""
         lower, upper = _limits(p)
-        return lower - int(self.discrete), upper
+        return lower - (ATOM if self.atom else int(self.discrete)), upper
 
     def _log_mass(self, low: Expr, high: Expr, p: Arguments) -> Expr:
         whole = self._whole(p)
@@ -163,7 +168,7 @@ class Truncated(Model):
         (first, last), (lower, upper) = self._whole(p).support, _limits(p)
         if self.inner.circular:
             return lower, upper
-        return _larger(first, lower), -_larger(-last, -upper)
+        return larger_of(first, lower), -larger_of(-last, -upper)
 
     def support(self, p: Arguments) -> tuple[Expr, Expr]:
         # A fit must see an end that it moves as the inner model has it. The formulas then apply the limit.
@@ -183,7 +188,7 @@ class Truncated(Model):
     def _log_tails(self, x: Expr, p: Arguments) -> tuple[Expr, Expr]:
         (low, high), total = self._range(p), self._log_total(p)
         below, above = self._log_mass(low, x, p) - total, self._log_mass(x, high, p) - total
-        below, above = _from_smaller(below, above)
+        below, above = tails_from_smaller(below, above)
         if low != -INFINITY:
             below, above = if_negative(low - x, below, -INFINITY), if_negative(low - x, above, 0)
         if high != INFINITY:
@@ -204,7 +209,7 @@ class Truncated(Model):
         whole, total, (low, high), (first, last) = (
             self._whole(p),
             self._log_total(p),
-            _limits(p),
+            self._range(p),
             self._ends(p),
         )
         below = log_below + total if low == -INFINITY else log_sum(whole.logcdf(low), log_below + total)
@@ -213,17 +218,17 @@ class Truncated(Model):
         target = if_negative(side, log_below, log_above)
 
         def clipped(x: Expr) -> Expr:
-            return hold(-_larger(-_larger(x, first), -last))
+            return hold(-larger_of(-larger_of(x, first), -last))
 
         def tail(x: Expr) -> Expr:
             return if_negative(side, *self._log_tails(x, p))
 
         # Next to a limit, the mass cut off swamps the mass asked for. A Newton step restores its digits.
-        x = clipped(whole.inverse(*_from_smaller(below, above)))
+        x = clipped(whole.inverse(*tails_from_smaller(below, above)))
         height = self.log_density(x, p)
         better = clipped(x + if_negative(side, 1, -1) * hold(exp(target - height) - exp(tail(x) - height)))
         gain = absolute(tail(better) - target) - absolute(tail(x) - target)
-        return x + _rounding(if_negative(gain, better - x, 0))
+        return x if self.atom else x + _rounding(if_negative(gain, better - x, 0))
 
     @cached_property
     def _calculus(self) -> tuple[Calculus, Expr]:
@@ -242,7 +247,11 @@ class Truncated(Model):
         # An end at which the density fades adds nothing to a derivative by moving.
         low, high = ((ends if self.inner.sharp[i] else _limits(p))[i] for i in (0, 1))
         integral = partial(calculus.integral, support=ends, limits=(low, high), values=self._actual(p))
-        return integral(function * density, extra=extra) / integral(density)
+        if not self.atom:
+            return integral(function * density, extra=extra) / integral(density)
+        mass = Functions(self.structure, p).pdf(as_expr(0))
+        at_zero = substitute(function, {_X: as_expr(0), **(extra or {})})
+        return (integral(function * density, extra=extra) + mass * at_zero) / (integral(density) + mass)
 
     def expectation(self, p: Arguments) -> Expr:
         return self._average(_X, p)
@@ -257,14 +266,27 @@ class Truncated(Model):
         found = self._calculus[0].mode((first, last), self._actual(p))
         return if_negative(mode - first, found, if_negative(last - mode, found, mode))
 
+    def jumps(self, p: Arguments) -> list[Expr]:
+        return [*super().jumps(p), *self._whole(p).jumps]
+
+    def breaks(self, p: Arguments) -> list[Expr]:
+        return self._whole(p).breaks
+
+    @property
+    def closed(self) -> tuple[bool, ...]:
+        return tuple(a or b for a, b in zip(self.sharp, self.inner.closed, strict=True))
+
+    def guides(self, slot: str) -> bool:
+        return self.inner.guides(slot)
+
     def foot(self, p: Arguments) -> Expr:
         return self.inner.foot(p)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
         return self.inner.start(x, p)
 
-    def other_starts(self, x: Sketch) -> list[Start]:
-        return self.inner.other_starts(x)
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
+        return self.inner.other_starts(x, p)
 
     def multimodal(self, free: Collection[str], regression: bool) -> bool:
         return self.inner.multimodal(free, regression)
@@ -303,15 +325,13 @@ def _own_support(model: Model) -> tuple[tuple[bool, ...], tuple[Lane, ...]]:
     """Whether free parameters move each end, and its value: NaN where the fixed values leave it open."""
     structure = model.structure
 
-    def derive() -> Any:
-        ends = Functions(structure, structure.standard()).support
+    def moving() -> tuple[bool, ...]:
         free = {structure.symbols[name] for name in structure.parameters}
-        moving = tuple(bool(symbols_in(end) & free) for end in ends)
-        return moving, compile_values(ends, list(structure.symbols.values()))
+        return tuple(
+            bool(symbols_in(end) & free) for end in Functions(structure, structure.standard()).support
+        )
 
-    moving, compute = structure.keep("own support", derive)
-    with np.errstate(all="ignore"):
-        return moving, compute(*(model.fixed.get(name, np.float64("nan")) for name in structure.symbols))
+    return structure.keep("moving", moving), known_support(structure, model.fixed)
 
 
 def _plain(value: Lane) -> Any:
@@ -320,15 +340,3 @@ def _plain(value: Lane) -> Any:
 
 def _limits(p: Arguments) -> tuple[Expr, Expr]:
     return getattr(p, _NAMES[0], -INFINITY), getattr(p, _NAMES[1], INFINITY)
-
-
-def _larger(a: Expr, b: Expr) -> Expr:
-    return b if a == -INFINITY else a if b == -INFINITY else if_negative(a - b, b, a)
-
-
-def _from_smaller(below: Expr, above: Expr) -> tuple[Expr, Expr]:
-    """The logarithms of two tails. Only the smaller holds the digits of both."""
-    below, above = hold(below), hold(above)
-    return if_negative(below - above, below, log1mexp(above)), if_negative(
-        below - above, log1mexp(below), above
-    )

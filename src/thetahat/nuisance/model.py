@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import ConvergenceError, ModelError, choices, quoted
-from ..models.law import Start
+from ..models.law import TRAITS, Start
 from ..models.model import Given, Model, as_generator
 from ..models.slots import Arguments, Location, LogLocation, Threshold
 from ..models.specification import listed_keywords
@@ -114,10 +114,7 @@ class Marginalized(Model):
         recipe = inner.structure.keep(key, lambda: Recipe(inner, nuisances, *options))
         sharp = tuple(own and not moving for own, moving in zip(inner.sharp, recipe.moving, strict=True))
         self.__dict__.update(
-            {
-                name: getattr(inner, name)
-                for name in ("discrete", "anchors", "guided", "cornered", "circular", "zero_advice")
-            },
+            {name: getattr(inner, name) for name in (*TRAITS, "circular")},
             inner=inner,
             shared=options[0],
             criterion=criterion,
@@ -333,18 +330,18 @@ class Marginalized(Model):
             x = x.like(x.values + np.maximum(x.sd / 10 - x.low, 0.0))
         return self.inner.start(x, p)
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         """An average over a nuisance can have heavy tails or spikes, and so a maximum at each cluster."""
         slot = next((s for s in self.slots if type(s) in (Location, LogLocation)), None)
         if slot is None or not self.recipe.remaining or self.recipe.joint:
-            return self.inner.other_starts(x)
+            return self.inner.other_starts(x, p)
         places = x.landmarks(int(np.clip(600 / len(x.values), 5, 24)))
         if self.recipe.jumps and len(x.values) <= 24:
             places += [(a + b) / 2 for a, b in pairwise(places)]
         logged = isinstance(slot, LogLocation)
         return [
             {slot.name: np.log(place) if logged else place} for place in places
-        ] + self.inner.other_starts(x)
+        ] + self.inner.other_starts(x, p)
 
     def other_guides(self) -> list[Model]:
         guides: list[Model] = []

@@ -40,6 +40,42 @@ def difference(
     return choose(np.isfinite(value), value, 0.0)
 
 
+def adaptive_jet(
+    function: Callable[..., Lane], arguments: Sequence[Lane], steps: dict[int, Lane]
+) -> list[Lane]:
+    """The jet of a function that broadcasts, in the arguments that have steps.
+
+    A step is shortened where it leaves the function's domain, or meets much curvature.
+    """
+    value = np.asarray(function(*arguments), float)
+    shape = np.broadcast_shapes(value.shape, *map(np.shape, arguments))
+    offsets = np.array([-2.0, -1.0, 1.0, 2.0]).reshape(-1, *[1] * len(shape))
+
+    def changes(moves: dict[int, Lane], along: Array) -> Lane:
+        return function(*(a + along * moves[i] if i in moves else a for i, a in enumerate(arguments))) - value
+
+    first, second, steps = {}, {}, dict(steps)
+    for i in steps:
+        for remaining in range(4, -1, -1):
+            a, b, c, d = changes({i: steps[i]}, offsets)
+            rough = ~(np.abs(a + d) < 4e-4 * (1 + np.abs(value))) & np.isfinite(value)
+            if not (remaining and rough.any()):
+                break
+            steps[i] = np.where(rough, steps[i] / 8, steps[i])
+        first[i], second[i] = (8 * (c - b) - (d - a)) / 12, (16 * (b + c) - (a + d)) / 12
+    varied = list(steps)
+    hessian = []
+    for i, j in ((varied[k], varied[m]) for k, m in triangle(len(varied))):
+        bend = second[i]
+        if i != j:
+            both = changes({i: steps[i] / 2, j: steps[j] / 2}, offsets[1:3]).sum(axis=0)
+            bend = (4 * both - second[i] - second[j]) / 2
+        hessian.append(bend / (steps[i] * steps[j]))
+    # What is infinite stays so as the arguments move.
+    found = [*(first[i] / steps[i] for i in varied), *hessian]
+    return [value, *(np.where(np.isinf(value), 0.0, entry) for entry in found)]
+
+
 def differenced_jet(function: Callable[[Array], Array], point: Array, steps: Array) -> Array:
     """The jets at points ``(p, m)``, from one call that takes ``(k, p, m)`` and gives ``(k, m)``."""
     size = len(point)

@@ -34,6 +34,19 @@ class Sketch:
     def like(self, values: Array) -> "Sketch":
         return Sketch(values, self.weights)
 
+    def among(self, weights: Array) -> "Sketch":
+        """With other weights. A value that has none is replaced, so that it cannot be an extreme."""
+        weights = weights + np.where(weights.any(axis=0), 0.0, 1.0)
+        heaviest = np.take_along_axis(self.values, weights.argmax(axis=0, keepdims=True), 0)
+        return Sketch(np.where(weights > 0, self.values, heaviest), weights)
+
+    def in_order(self) -> tuple[Any, Array]:
+        """The sketch of the ordered values, which has weights, and the share of them up to each."""
+        values, cumulative = self._ordered
+        if cumulative is None:
+            cumulative = np.ones(values.shape).cumsum(axis=0) / len(values)
+        return Sketch(values, np.diff(cumulative, axis=0, prepend=0.0) * self.total), cumulative
+
     def average(self, values: Array) -> Lane:
         return np.add.reduce(values if self.weights is None else values * self.weights) / self.total
 

@@ -161,3 +161,16 @@ def _log_of_positive(u: Expr) -> Expr:
 def complement(p: Expr) -> Expr:
     """1 - p, exactly where p is a logistic function."""
     return Expit(-p.args[0]) if isinstance(p, Expit) else hold(1 - p)
+
+
+def larger_of(a: Expr, b: Expr) -> Expr:
+    if {a, b} & {INFINITY, -INFINITY}:
+        return INFINITY if INFINITY in (a, b) else b if a == -INFINITY else a
+    return if_negative(a - b, b, a)
+
+
+def tails_from_smaller(below: Expr, above: Expr) -> tuple[Expr, Expr]:
+    """The logarithms of two tails. Only the smaller holds the digits of both."""
+    below, above = hold(below), hold(above)
+    side = below - above
+    return if_negative(side, below, log1mexp(above)), if_negative(side, log1mexp(below), above)

@@ -11,7 +11,8 @@ from ..bayes import solving as bayes
 from ..bayes.inference import concluded
 from ..bayes.priors import Prior
 from ..errors import Error, ModelError, choices, quoted
-from ..estimation.fitting import METHODS, check_request
+from ..estimation.estimators import ESTIMATORS
+from ..estimation.fitting import check_request
 from ..estimation.quantities import Target
 from ..estimation.results import GroupedFit
 from ..estimation.solving import Task, solve_groups
@@ -62,13 +63,13 @@ class Estimator:
 def as_estimator(given: Any, setting: Setting, of: str) -> Estimator:
     if isinstance(given, Bayes):
         return Bayesian(given, setting, of)
-    if isinstance(given, str) and given in METHODS:
+    if isinstance(given, str) and given in ESTIMATORS:
         return Fitted(setting.model, given, setting, of)
     if isinstance(given, str | Model) or (isinstance(given, type) and issubclass(given, Model)):
         try:
             model = as_model(given)
         except ModelError as error:
-            raise ModelError(f"An estimator is one of {', '.join(METHODS)}, or a model. {error}") from None
+            raise ModelError(f"An estimator is one of {', '.join(ESTIMATORS)}, or a model. {error}") from None
         return Fitted(model, "ml", setting, of)
     if not callable(given):
         raise ModelError(
@@ -84,9 +85,13 @@ def _target(model: Model, setting: Setting, of: str) -> Target:
 class Fitted(Estimator):
     def __init__(self, model: Model, method: str, setting: Setting, of: str) -> None:
         check_request(model, method, None)
-        if method == "moments" and not (setting.complete and not model.covariates):
+        if (
+            method != "ml"
+            and not setting.complete
+            and (method != "spacings" or setting.window != (None, None))
+        ):
             raise ModelError(
-                'The method of moments cannot use censoring, truncation or covariates. Use "ml".'
+                f'The method {quoted(method)} cannot use such censoring or truncation. Use "ml".'
             )
         self.model, self.method, self.target = model, method, _target(model, setting, of)
         self._table: _Tabulated | None = None
@@ -97,7 +102,7 @@ class Fitted(Estimator):
     def _solved(self, samples: Samples, x: Array) -> Array:
         estimates = solve_groups(self._task(samples, x))[0]
         return np.where(
-            np.isnan(estimates.params[0]), np.nan, self.target.at(self.model, list(estimates.params))
+            np.isnan(estimates.params[0]), np.nan, self.target.at(self.model, list(estimates.usable))
         )
 
     def estimates(self, samples: Samples, x: Array) -> Array:

@@ -4,7 +4,8 @@ import numpy as np
 
 from ..errors import ModelError
 from ..estimation.estimates import natural
-from ..estimation.moments import covariance_at
+from ..estimation.estimators import moments_of
+from ..estimation.matching import covariance_at
 from ..estimation.outcomes import Outcome
 from ..estimation.quantities import Target
 from ..estimation.solving import Task, solve_batch
@@ -40,7 +41,11 @@ def asymptotic_variance(estimator: Estimator, setting: Setting, target: Target) 
                     f"A true value of {name} is not inside the range of its prior, {low:g} to {high:g}, "
                     f"so the posterior is not normal about it in the limit. {SIMULATE}"
                 )
-    if isinstance(estimator, Fitted | Bayesian) and estimator.model == setting.model and method == "ml":
+    if (
+        isinstance(estimator, Fitted | Bayesian)
+        and estimator.model == setting.model
+        and method in ("ml", "spacings")
+    ):
         return least_variance(setting, target, None)
     if not setting.complete or setting.design:
         raise ModelError(
@@ -49,8 +54,8 @@ def asymptotic_variance(estimator: Estimator, setting: Setting, target: Target) 
         )
     found = []
     for point, truth in enumerate(setting.truth(target)):
-        if method == "moments":
-            found.append(_of_moments(setting, point, target))
+        if method in ("moments", "lmoments"):
+            found.append(_of_moments(method, setting, point, target))
             continue
         if isinstance(estimator, Function):
             limit, variance = limit_and_variance(estimator, setting.model.at(**setting.named(point)))
@@ -73,13 +78,15 @@ def _batch(x: Array, weights: Array | None = None) -> Batch:
     return Batch(columns, [Rows(EXACT, columns)])
 
 
-def _of_moments(setting: Setting, point: int, target: Target) -> Lane:
+def _of_moments(method: str, setting: Setting, point: int, target: Target) -> Lane:
     model, values = setting.model, setting.named(point)
     x = model.at(**values).quantile(np.linspace(0.01, 0.99, 50))
     starter = Starter(frame := Frame(model, chart_of(model), _batch(x)))
     truth = starter.moved(values)
     _, *slopes = target.slopes(frame)(truth, None)
-    variance = len(x) * inner(slopes, [inner(row, slopes) for row in covariance_at(starter, truth)])
+    variance = len(x) * inner(
+        slopes, [inner(row, slopes) for row in covariance_at(moments_of(method, frame), starter, truth)]
+    )
     # Where the moments of twice the order do not exist, the estimates converge more slowly.
     return variance if variance >= 0 else np.inf
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import ConvergenceError, ModelError
 from ..likelihood.information import InformationRoot, moves_a_sharp_end
+from ..models.functions import ATOM
 from ..models.model import Model
 from ..numerics.lanes import Array, Integers, Lane
 from ..symbolic.derivatives import Differentiator
@@ -98,14 +99,27 @@ class _Unit:
             # Ranges are (low, high], and a count on a limit of censoring is censored.
             lower, right = (end if end is None else np.ceil(end) - 1 for end in (lower, right))
             upper, left = (end if end is None else np.floor(end) for end in (upper, left))
+        elif setting.model.atom:
+            lower, right = (end if end is None else end - ATOM for end in (lower, right))
         left, right = (
             end if end is None or (lower is upper) else np.clip(end, lower, upper) for end in (left, right)
         )
-        self._window, self._exact = (
-            (lower, upper),
-            (lower if left is None else left, upper if right is None else right),
-        )
+        self._window = lower, upper
         self._cells = [(lower, left)] * (left is not None) + [(right, upper)] * (right is not None)
+        self._split(lower if left is None else left, upper if right is None else right)
+
+    def _split(self, low: Lane | None, high: Lane | None) -> None:
+        """The range of exact values, in pieces on which the density is smooth. A mass at 0 is a cell."""
+        formulas, atom = self._formulas, self._setting.model.atom
+        found = () if self._discrete else formulas("breaks", lambda: formulas.functions.breaks)
+        cuts = list(np.sort(np.broadcast_arrays(*found, np.empty((*self._shape, 1)))[:-1], axis=0))
+
+        def inside(x: Lane) -> Lane:
+            return x if low is None and high is None else np.clip(x, low, high)
+
+        starts, ends = [low, *map(inside, cuts)], [*(inside(x - ATOM * atom) for x in cuts), high]
+        self._pieces = list(zip(starts, ends, strict=True))
+        self._cells += [(inside(-ATOM), inside(0.0))] * atom
 
     def _slopes(self, key: Any, expression: Any, **where: Lane) -> tuple[Lane, Array]:
         """A log-probability, and its gradient along a last axis."""
@@ -135,19 +149,25 @@ class _Unit:
             same = np.abs(scores - centre) < 1e-14 * np.abs(centre)
             return np.where((weights > 0) & ~same, np.sqrt(weights) * (scores - centre), 0.0)
 
-        x, weights = self._formulas.nodes(*self._exact, fineness)
-        weights = np.broadcast_to(weights * np.exp(-total), (*self._shape, x.shape[-1]))[..., None]
-        _, scores = self._slopes("exact", lambda: self._formulas.functions.log_density_inside(X), x=x)
-        rows, errors = weighted(weights, scores), np.zeros(self._shape[0])
-        if self._discrete:
-            rows = np.where(np.isnan(rows), np.inf, rows)
-        else:
-            low, high = self._exact
+        pieces = []
+        for low, high in self._pieces:
+            x, weights = self._formulas.nodes(low, high, fineness)
+            weights = np.broadcast_to(weights * np.exp(-total), (*self._shape, x.shape[-1]))[..., None]
+            _, scores = self._slopes("exact", lambda: self._formulas.functions.log_density_inside(X), x=x)
+            pieces.append((weighted(weights, scores), x[..., None], weights))
+        sums = [np.nansum(rows * rows, axis=2, keepdims=True) for rows, _, _ in pieces]
+        parts, errors = [], np.zeros(self._shape[0])
+        for i, ((low, high), piece) in enumerate(zip(self._pieces, pieces, strict=True)):
+            if self._discrete:
+                parts.append(np.where(np.isnan(piece[0]), np.inf, piece[0]))
+                continue
             cut = (
                 low is not None and self._range(None, low)[0][..., None] > -np.inf,
                 high is not None and self._range(high, None)[0][..., None] > -np.inf,
             )
-            rows, errors = judged(rows, x[..., None], weights, cut)
+            part, error = judged(*piece, cut, sum(sums[:i] + sums[i + 1 :]))
+            parts, errors = [*parts, part], np.maximum(errors, error)
+        rows, weights = np.concatenate(parts, axis=2), np.concatenate([w for _, _, w in pieces], axis=2)
         for cell in self._cells:
             mass, score = self._range(*cell)
             share = np.exp(np.fmax(mass - total, -np.inf))[..., None]

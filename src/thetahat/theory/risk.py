@@ -44,7 +44,7 @@ def risk(
     model : Model or str
         It generates the data.
     estimators : dict, list, or one estimator
-        Each is a method's name ("ml", "moments"), a model that is fitted by its likelihood, a function of the
+        Each is a method's name (as for `fit`), a model that is fitted by its likelihood, a function of the
         last axis of an array, or a `Bayes`.
     at : dict
         The true value of each free parameter. Arrays broadcast to a grid.

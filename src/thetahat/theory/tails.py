@@ -9,13 +9,13 @@ _SPAN = 26
 
 
 def judged(
-    rows: Array, x: Array, weights: Array, cut: tuple[Lane, Lane] = (False, False)
+    rows: Array, x: Array, weights: Array, cut: tuple[Lane, Lane] = (False, False), others: Lane = 0.0
 ) -> tuple[Array, Array]:
     """The rows, infinite where their sum of squares diverges; and its relative error at each point.
 
     All three are ``(points, design, nodes, ...)``. What lies beyond the last nodes that floats can tell from
     an end of the range is extrapolated, and added to those nodes. An end that is ``cut`` inside the support
-    has no such trouble.
+    has no such trouble. ``others`` is the sum of squares over other ranges, which counts in the total.
     """
     length, x = rows.shape[2], np.broadcast_to(x, (*rows.shape[:3], 1))
     usable: Lane = np.isfinite(rows).all(axis=-1, keepdims=True)
@@ -23,8 +23,10 @@ def judged(
         usable &= inside | ~(np.abs(x - end) <= np.maximum(30 * np.abs(np.spacing(end)), 1e-300))
     rows, lost = np.where(usable, rows, 0.0), (weights * ~usable).sum(axis=2, keepdims=True)
     squares, stride = rows * rows, length // _SPAN
-    total = squares.sum(axis=2, keepdims=True) + 1e-300
-    errors = np.abs(2 * squares[:, :, ::2].sum(axis=2, keepdims=True) / total - 1) * (total > 1e-290)
+    total = squares.sum(axis=2, keepdims=True) + others + 1e-300
+    errors = np.abs((2 * squares[:, :, ::2].sum(axis=2, keepdims=True) + others) / total - 1) * (
+        total > 1e-290
+    )
     diverges: Lane = False
     for order in 1, -1:
         outer = usable[:, :, ::order].argmax(axis=2, keepdims=True)

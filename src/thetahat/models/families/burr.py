@@ -77,7 +77,7 @@ class Burr(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         return _with_k(x.like(np.log(x.values)), 1.0)
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         logs = x.like(np.log(x.values))
         return [_with_k(logs, k) for k in (0.1, 0.35, 6.0)]
 

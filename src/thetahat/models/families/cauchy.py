@@ -53,7 +53,7 @@ class Cauchy(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         return {"loc": x.quantile(0.5), "scale": x.spread(x.quantile(0.75) - x.quantile(0.25)) / 2}
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         return [{"loc": loc} for loc in x.landmarks()]
 
     def multimodal(self, free: Collection[str], regression: bool) -> bool:

@@ -111,7 +111,7 @@ class GeneralizedGamma(Model):
         skew = logs.moment(3) / logs.sd**3
         return _with_q(logs, np.copysign(smaller(larger(abs(skew), 0.05), 1.5) * 0.9, -skew))
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         logs = x.like(np.log(x.values))
         return [_with_q(logs, np.float64(q)) for q in (-2.5, -0.7, 0.7, 2.5)]
 

@@ -75,7 +75,7 @@ class GEV(Model):
         holding_all = 1.1 * k * (choose(k > 0, x.high, x.low) - loc)
         return {"loc": loc, "scale": larger(scale, holding_all), "shape": -k}
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         # Quantiles serve where the tail is too heavy for L-moments.
         loc = x.quantile(0.37)
         gap = x.spread(loc - x.low)

@@ -61,7 +61,7 @@ class GPD(Model):
         shape = smaller(larger(2 - mean / x.spread(x.l_moments()[0]), -0.7), 0.8)
         return {"scale": larger(mean * (1 - shape), -1.1 * shape * x.high), "shape": shape}
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         return [{"scale": x.spread(x.quantile(0.5)) / 2**k, "shape": np.float64(k)} for k in (0, 1, 2, 4)]
 
     def cautions(self, p: Arguments) -> list[tuple[Expr, str]]:

@@ -38,6 +38,9 @@ class Laplace(Model):
     def log_above(self, x: Expr, p: Arguments) -> Expr:
         return _log_lower(-from_corner(x, p.loc, p.scale))
 
+    def breaks(self, p: Arguments) -> list[Expr]:
+        return [p.loc]
+
     def inverse(self, log_below: Expr, log_above: Expr, p: Arguments) -> Expr:
         return p.loc + p.scale * if_negative(log_below - log_above, log_below + log(2), -log_above - log(2))
 

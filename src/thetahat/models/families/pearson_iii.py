@@ -69,7 +69,7 @@ class PearsonIII(Model):
     def start(self, x: Sketch, p: Arguments) -> Start:
         return _holding_all(x, x.moment(3) / x.sd**3, 1 + larger(2 / x.total, 0.02))
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         return [_holding_all(x, np.float64(skew), 1.02) for skew in (-1.5, -0.5, 0.0, 0.5, 1.5)]
 
     def cautions(self, p: Arguments) -> list[tuple[Expr, str]]:

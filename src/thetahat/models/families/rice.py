@@ -77,7 +77,7 @@ class Rice(Model):
         size = x.mean * np.sqrt(squares.mean)
         return {"nu": size * np.sqrt(share), "sigma": x.spread(size * np.sqrt(noise / 2))}
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         middle = x.quantile(0.5)
         return [{"nu": middle, "sigma": x.spread(x.quantile(0.75) - x.quantile(0.25)) / 1.35}]
 

@@ -106,7 +106,7 @@ class SkewNormal(Model):
         square = ratio / (1 + ratio) / _HALF_MEAN**2
         return _with_shape(x, np.copysign(np.sqrt(square / (1 - square)), skew))
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         return [_with_shape(x, np.float64(shape)) for shape in (-8, -2, 2, 8)]
 
     def multimodal(self, free: Collection[str], regression: bool) -> bool:

@@ -58,7 +58,7 @@ class StudentT(Model):
         scale = x.spread(x.quantile(0.75) - x.quantile(0.25)) / 1.45
         return {"df": np.float64(5.0), "loc": x.quantile(0.5), "scale": scale}
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         light = {"df": np.float64(200.0), "loc": x.mean, "scale": x.sd}
         return [light, {"df": np.float64(1.0)}, *({"loc": loc} for loc in x.landmarks())]
 

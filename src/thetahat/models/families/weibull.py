@@ -67,7 +67,7 @@ class Weibull(Model):
         power = x.average(np.exp(shape * (logs.values - logs.high))) / p.observed
         return {"shape": shape, "scale": np.exp(logs.high + np.log(power) / shape)}
 
-    def other_starts(self, x: Sketch) -> list[Start]:
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
         return [{"shape": np.float64(1.0), "scale": x.high}]
 
     def resampled(
