@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark validate
 
 demo: $(VENV)/.installed
 	$(BIN)/thetahat fit examples/data/sea_temperature.csv --model gev --x temperature --of "quantile(0.99)"
@@ -23,9 +23,12 @@ benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python benchmarks/nuisance.py
 	$(BIN)/python benchmarks/median_coverage.py
 	$(BIN)/python benchmarks/risk.py
-	$(BIN)/python benchmarks/goodness.py
+	$(BIN)/python benchmarks/refitting.py
 	$(BIN)/python benchmarks/families.py
 	$(BIN)/python benchmarks/interfaces.py
+
+validate: $(VENV)/.installed-test
+	$(BIN)/python validation/page.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -35,12 +35,27 @@ CONTINUOUS: list[tuple[th.Model, dict[str, float]]] = [
     (th.Pareto(shape=3, scale=2), {"floc": 0}),
     (th.GEV(loc=5, scale=2, shape=0.1), {}),
     (th.GPD(scale=3, shape=0.2), {"floc": 0}),
+    (th.Laplace(loc=5, scale=2), {}),
+    (th.SkewNormal(loc=5, scale=2, shape=3), {}),
+    (th.InverseGaussian(mean=3, shape=7), {"floc": 0}),
+    (th.Gompertz(shape=0.1, rate=0.01), {"floc": 0}),
+    (th.Rice(nu=5, sigma=2), {"floc": 0}),
+    (th.Burr(c=3, k=0.8, scale=5), {"floc": 0}),
+    (th.GeneralizedGamma(mu=1, sigma=0.5, q=0.9), {"floc": 0}),
+    (th.PearsonIII(mean=5, sd=2, skew=0.6), {}),
+    (th.VonMises(mean=0.5, kappa=3), {"fscale": 1}),
     (th.Beta(a=2, b=5), {"floc": 0, "fscale": 1}),
 ]
 # The truth, the model, and the bounds that scipy.stats.fit needs.
 DISCRETE: list[tuple[th.Model, th.Model, dict[str, tuple[float, float]]]] = [
     (th.Bernoulli(p=0.3), th.Bernoulli(), {}),
     (th.Binomial(trials=12, p=0.3), th.Binomial(trials=12), {"n": (12, 12)}),
+    (
+        th.BetaBinomial(trials=12, a=2, b=3),
+        th.BetaBinomial(trials=12),
+        {"n": (12, 12), "a": (0, 30), "b": (0, 30)},
+    ),
+    (th.Geometric(p=0.3), th.Geometric(), {"loc": (-1, -1)}),
     (th.Poisson(rate=4), th.Poisson(), {"mu": (0, 20)}),
     (th.NegativeBinomial(mean=4, size=2), th.NegativeBinomial(), {"n": (1, 50)}),
 ]
@@ -55,6 +70,9 @@ def compare(ours: Callable[[], Any], theirs: Callable[[], Any], loglik: Callable
 
 def continuous(truth: th.Model, fixed: dict[str, float], x: Any, limit: float) -> str:
     peer, censored, seen = truth.to_scipy().dist, x > limit, np.minimum(x, limit)
+    peer = stats.vonmises if truth.circular else peer
+    if truth.circular and censored.any():
+        return ""
     flags = censored if censored.any() else None
     data = x if flags is None else stats.CensoredData.right_censored(seen, censored)
     return compare(

@@ -142,7 +142,7 @@ def case(text: str, seed: int, number: int) -> tuple[Any, dict[str, float], Any,
     law, n = model.at(**truth), round(10 * 500 ** rng.random())
     x = law.sample(n, rng=rng).astype(float)
     limits = rng.choice(law.quantile(rng.uniform(0.5, 0.99, 3)) + model.discrete, n)
-    censored = (x >= limits) & (number % 2 == 1)
+    censored = (x >= limits) & (number % 2 == 1 and not model.circular)
     free = not (model.discrete or model.circular or model.family == "Beta")
     moves = any(isinstance(slot, Location) for slot in model.structure.slots) and free
     offset, unit = rng.choice([0, 1e3, -1e6]) * moves, 10 ** rng.uniform(-8, 8) if free else 1.0

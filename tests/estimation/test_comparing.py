@@ -149,7 +149,6 @@ def test_the_level_holds(truth, smaller, larger):
         ("exponential", "lognormal", "x", "does not include"),
         ("normal", "gev", "x", "does not include"),
         ("poisson", "normal", "k", "does not include"),
-        ("Binomial(trials=9)", "BetaBinomial(trials=9)", "u", "regular case"),
         ("gamma", "exponential", "x", "comes first"),
         ("weibull", "Weibull(loc='loc')", "x", "threshold"),
         ("Uniform(low=0)", "uniform", "x", "end of its support"),

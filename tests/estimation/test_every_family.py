@@ -66,7 +66,9 @@ def observed(truth, x, form):
     """Closed ranges and a window. Censoring is on the left, on the right and in between."""
     low, high, window = x.copy(), x.copy(), (-np.inf, np.inf)
     a, b, c, d = truth.quantile([0.1, 0.4, 0.6, 0.85])
-    if form != "exact":
+    if truth.circular and form != "exact":
+        low[(x >= b) & (x <= c)], high[(x >= b) & (x <= c)] = b, c
+    elif form != "exact":
         low[x <= a], high[x <= a] = -np.inf, a
         low[x >= d], high[x >= d] = d, np.inf
         low[(x >= b) & (x <= c)], high[(x >= b) & (x <= c)] = b, c
@@ -127,8 +129,9 @@ def test_the_profile_is_at_its_cut_off_at_each_end(name):
     for end in fit.interval(model.parameters[-1]):
         height = loglik([end]) if len(top) == 1 else None
         if height is None:
+            near = list(th.fit(model.at(**{model.parameters[-1]: end}), low=low, high=high).params.values())
             best = optimize.minimize(
-                lambda rest, end=end: -loglik([*rest, end]), top[:-1], method="Nelder-Mead", tol=1e-4
+                lambda rest, end=end: -loglik([*rest, end]), near, method="Nelder-Mead", tol=1e-4
             )
             height = -best.fun
         assert fit.loglik - height == approx(CUT, abs=1e-4)

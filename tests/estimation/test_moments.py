@@ -53,7 +53,7 @@ def test_a_known_mean_leaves_the_variance_about_it():
     x = np.random.default_rng(0).normal(1, 2, 30)
     fit = th.fit("Normal(mean=0)", x, method="moments")
     assert fit.estimate("sd") == approx((np.mean(x**2) ** 0.5, np.mean(x**2) ** 0.5 / 60**0.5))
-    assert fit.interval().method == "wald"
+    assert fit.interval().method == "bootstrap"
 
 
 def test_out_of_range_and_boundary():

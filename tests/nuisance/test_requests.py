@@ -88,7 +88,7 @@ def test_what_does_not_apply_is_refused():
         (lambda: th.Truncated(model, lower=0), "marginalised"),
         (lambda: th.marginalize(model, {"theta": th.Exponential(rate=1)}, shared=True), "one call"),
         (lambda: th.fit(model, X).estimate("mean"), "depends on a nuisance"),
-        (lambda: th.fit(model, X, method="moments"), "independent values"),
+        (lambda: th.fit(model, X, method="moments"), "cannot use a shared"),
         (lambda: th.fit("Discrete([1, 2])", X), "is a prior"),
         (lambda: th.posterior("Normal(sd=1)", X, prior=th.Discrete([0, 1])), "marginalize"),
     ]:

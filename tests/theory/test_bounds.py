@@ -61,6 +61,10 @@ def test_every_regular_family_is_listed():
 def test_the_information_is_the_variance_of_the_score(model, scheme):
     at, step = REGULAR[model], int(model.discrete)
     law = model.at(**at)
+    if model.circular and scheme != "complete":
+        with pytest.raises(th.ModelError, match="Angles"):
+            th.fisher_information(model, at=at, censor=2.0)
+        return
     lower, left, right = law.quantile([0.15, 0.4, 0.8]) if model.family != "Bernoulli" else (0, -1, 1)
     lower = lower if scheme in ("truncated", "both") else None
     left, right = left if scheme == "both" else None, right if scheme in ("censored", "both") else None

@@ -107,7 +107,9 @@ class Approach:
             if every((fall == fall) | (self.value == -np.inf)):
                 break
         # A path that stays below the limit to its end is only slow.
-        return choose(near == near, near, _LADDER[-1]), ~(choose(fall == fall, fall, gap) < -1e-10)
+        return choose(near == near, near, _LADDER[-1]), ~(
+            choose(fall == fall, fall, gap) < -1e-10 - 1e-14 * abs(self.value)
+        )
 
     def has_swallowed(self, point: Sequence[Lane]) -> Lane:
         """Whether a point is so far along the way that only rounding error tells it from the limit."""
@@ -221,7 +223,7 @@ def with_limits(solution: Solution) -> Solution:
             continue
         spike = (outcome == Outcome.PINCHED) | ((outcome == Outcome.UNBOUNDED) & frame.singular)
         # Far along a ridge, rounding error can lift a value above its limit.
-        slack = choose(outcome <= Outcome.BOUNDARY, 1e-9, 1e-3)
+        slack = choose(outcome <= Outcome.BOUNDARY, 1e-9, 1e-3) + 1e-14 * abs(approach.value)
         higher = (
             spike | negate(value > approach.value + slack) | approach.has_swallowed(solution.verdict.point)
         )

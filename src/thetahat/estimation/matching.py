@@ -13,7 +13,7 @@ from ..numerics.newton import maximize, restricted
 from ..numerics.region import Region
 from .maximum import Solution, maximum_likelihood
 from .outcomes import Outcome, Verdict
-from .search import best_starts
+from .search import best_starts, trial_points
 from .starts import Starter
 from .verdict import QUADRATIC
 
@@ -47,10 +47,11 @@ class Moments:
 
 def _orders(moments: Moments, starter: Starter, first: Sequence[Lane]) -> list[int]:
     """The lowest orders that each add something, at any one of some trial points."""
-    frame, points = starter.frame, [first, *starter.alternatives()[:2]]
-    some = np.arange(min(np.size(frame.centre), 4))
-    owners = np.tile(some, len(points))
-    trial = np.concatenate([stack(take(point, some), len(some)) for point in points], axis=1)
+    frame, some = starter.frame, np.arange(min(np.size(starter.frame.centre), 4))
+    # The start may have no moments where other points do.
+    others = trial_points(starter, some, scatter=True)[:, -12:]
+    trial = np.hstack([stack(take(first, some), len(some)), others.reshape(len(first), -1)])
+    owners = np.tile(some, trial.shape[1] // len(some))
     known = zip(take(starter.units, owners), trial, strict=True)
     units = stack([np.where(u == 0, 1.0, abs(u)) if unit is None else unit for unit, u in known], len(owners))
     orders: list[int] = []
@@ -73,7 +74,7 @@ def matched(moments: Moments, start: Mapping[str, float] | None) -> Solution:
     chart, starter = frame.chart, Starter(frame, start)
     size, count, batched = len(starter.point), np.size(frame.centre), is_batch(frame.centre)
     first: Sequence[Lane] = starter.point
-    if (chart.nonlinear or frame.model.searches) and not start:
+    if (chart.nonlinear or (frame.model.composite and frame.model.searches)) and not start:
         first = maximum_likelihood(frame, None).verdict.point
     orders = _orders(moments, starter, first)
     targets, scales = moments.of_sample(orders, first), [moments.unit(order) for order in orders]

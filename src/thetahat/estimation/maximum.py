@@ -8,12 +8,24 @@ import numpy as np
 
 from ..likelihood.batches import weight_of
 from ..likelihood.frame import Frame
-from ..likelihood.objective import Objective
+from ..likelihood.objective import SCORING, Objective
 from ..likelihood.terms import EXACT
 from ..nuisance.model import Marginalized
 from ..nuisance.shared import objective_of
 from ..numerics.curvature import Metric, diagonal
-from ..numerics.lanes import Array, Integers, Lane, choose, every, is_batch, larger, smaller, stack, take
+from ..numerics.lanes import (
+    Array,
+    Integers,
+    Lane,
+    choose,
+    choose_all,
+    every,
+    is_batch,
+    larger,
+    smaller,
+    stack,
+    take,
+)
 from ..numerics.newton import Climb, Function, maximize, restricted
 from ..numerics.region import Region
 from .labels import Labels
@@ -63,7 +75,11 @@ def maximum_likelihood(frame: Frame, start: Mapping[str, Lane] | None) -> Soluti
         verdict, covariance, rivals = _best(table, owners, size, is_batch(frame.centre))
     else:
         first, pilot = starter.point, objective.pilot(frame)
-        if pilot is not None:
+        if start and frame.chart.nonlinear and frame.chart.inner and not frame.chart.latent:
+            # Far from the top, exact curvature can fling a search to another maximum than the nearest.
+            scored = maximize(Objective.of(frame, derivatives=SCORING), first, region, 1e-2, limit=_STEPS)
+            first = list(choose_all(scored.converged & (scored.margin > 1e-10), scored.point, first))
+        elif pilot is not None:
             rough, _, others = _climb(pilot, starter, region, first, 1e-2, search)
             if rough.outcome == Outcome.OK:
                 # A few rows cannot rank maxima.

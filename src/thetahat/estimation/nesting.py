@@ -141,6 +141,8 @@ def _limits_reached(null: Model, model: Model, design: dict[str, Lane]) -> list[
     except Error as error:
         raise apart from None if error is apart else error
     limits = [name for name, interval in intervals.items() if interval.status != ("ok", "ok")]
+    # However many parameters move toward a limiting family, that is one boundary.
+    limits = limits[:1] if ideal._estimates.limit else limits
     # Where the information is singular or infinite, the likelihood is no parabola however large the sample.
     lopsided = [abs((i.high - i.low) / (2 * 1.96 * i.se) - 1) > 0.02 for i in intervals.values()]
     structure = model.structure

@@ -72,7 +72,7 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
         )
         if chart.nonlinear and not (is_rugged(model) and len(model.parameters) == 1):
             notes.append("With a nonlinear expression the maximum is local: there may be a higher one.")
-        elif model.differenced or model.searches:
+        elif model.differenced or (model.composite and model.searches):
             notes.append("This is the best regular maximum from many starts: there may be a higher one.")
     elif task.method == "spacings":
         notes += _cautions(task, estimates)

@@ -98,6 +98,7 @@ class _Examination:
             self._probe(doubtful)
         if len(stuck := np.flatnonzero(~climb.converged)):
             self._blame(stuck)
+            self._look_through_noise(stuck[margin[stuck] > _SINGULAR])
         if len(unexplained := np.flatnonzero(np.isin(self.outcome, (Outcome.FLAT, Outcome.STALLED)))):
             self._look_for_corners(unexplained)
         outcome, sides = self.outcome, self.sides
@@ -220,6 +221,21 @@ class _Examination:
         }
         self.outcome[which] = np.select(list(causes.values()), list(causes), Outcome.STALLED)
         self.sides[:, which] = self._runners()[:, which]
+
+    def _look_through_noise(self, which: Integers) -> None:
+        """With residuals near rounding error no search settles, yet a parabola shows on a larger scale."""
+        if not len(which := which[np.isfinite(self.jet[:, which]).all(axis=0)]):
+            return
+        jet = self.jet[:, which]
+        curvature = as_matrices(list(jet[self.size + 1 :]), self.size, len(which))
+        unit = np.sqrt(np.abs(curvature.diagonal(axis1=1, axis2=2))) + 1e-300
+        values, vectors = np.linalg.eigh(curvature / unit[:, :, None] / unit[:, None, :])
+        axes = (vectors / np.sqrt(values)[:, None, :] / unit[:, :, None]).T
+        falls = self.value[which] - self._jets(which, self.point[:, which] + np.concatenate([axes, -axes]))[0]
+        level = (np.abs((axes * jet[1 : self.size + 1]).sum(axis=1)) < 0.05).all(axis=0)
+        fine = np.abs(self.point[:, which]) > 1e9 * np.abs(axes).max(axis=0)
+        peaked = which[level & (np.abs(falls - 0.5) < 0.15).all(axis=0) & fine.any(axis=0)]
+        self.outcome[peaked], self.sides[:, peaked] = Outcome.OK, 0
 
     def _look_for_corners(self, which: Integers) -> None:
         """From a corner the likelihood falls in proportion to the distance, on both sides."""

@@ -103,7 +103,15 @@ def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
 
 
 def _check_angles(model: Model, sample: Sample) -> None:
-    angles = np.where(np.isfinite(sample.low), sample.low, sample.high)
+    angles, (lower, upper) = sample.low, sample.window or (0.0, 0.0)
+    if not sample.exact or sample.window is not None:
+        sample.refuse(
+            np.isinf(sample.high - sample.low + upper - lower),
+            "x",
+            f"{model.family} needs both ends of a range or of a truncation, as a circle has no last angle",
+            lambda row: f"{describe(sample, row)}{'' if sample.window is None else ', under truncate='}",
+            "Give each arc, as with low= and high=.",
+        )
     if (known := np.isfinite(angles) & sample.used).any():
         rule = f"{model.family} needs angles in radians, all within two turns of the least"
         remedy = "Multiply degrees by pi/180, or take away whole turns."

@@ -1,6 +1,7 @@
 """The log-likelihood of a batch, with its gradient and Hessian in the chart's coordinates."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import inf
 from operator import add
 
@@ -14,6 +15,7 @@ from ..models.structure import Structure
 from ..numerics.curvature import Jet
 from ..numerics.lanes import Array, Index, Lane, is_batch, take
 from ..symbolic.corners import jet_with_corners
+from ..symbolic.derivatives import jet
 from ..symbolic.elementary import Expit, guard, is_positive
 from ..symbolic.factorize import Factoriser
 from ..symbolic.primitive import Expr, substitute, symbol, symbols_in
@@ -28,6 +30,9 @@ from .terms import ABOVE, BELOW, EXACT, HIGH, X
 _LONG = 65_536
 _PILOT_SHARE = 24
 _LEAST_PILOT = 4096
+
+SCORING = 2
+"""As ``derivatives``, asks for Gauss and Newton's Hessian."""
 
 Term = Callable[[Chart, str], Expr]
 """Like `log_term`, but with the latent names left in it."""
@@ -92,7 +97,7 @@ def _derive(
     kind: str,
     columns: tuple[Expr, ...],
     plain: bool,
-    derivatives: bool,
+    derivatives: int,
     conditional: Term | None,
 ) -> SumKernel:
     term, variables = (conditional or log_term)(chart, kind), chart.variables
@@ -103,7 +108,8 @@ def _derive(
     if plain and separated is not None and separated.has(ratio_deviance):
         separated = substitute(separated, plain_ratios(X, CENTRE))
     term, inner = (term, chart.inner) if separated is None else (separated, {})
-    outputs = jet_with_corners(term, chart.variables, inner) if derivatives else [term]
+    differentiate = partial(jet, scoring=True) if derivatives == SCORING else jet_with_corners
+    outputs = differentiate(term, chart.variables, inner) if derivatives else [term]
     return compile_sums(outputs, variables, chart.constants, columns, chart.inner)
 
 
@@ -112,7 +118,7 @@ def _kernel(
     kind: str,
     columns: tuple[Expr, ...],
     plain: bool = False,
-    derivatives: bool = True,
+    derivatives: int = True,
     conditional: Term | None = None,
 ) -> SumKernel:
     key = kind, columns, plain, derivatives, conditional
@@ -140,7 +146,7 @@ class _Term:
         frame: Frame,
         kind: str,
         columns: dict[Expr, Array],
-        derivatives: bool = True,
+        derivatives: int = True,
         conditional: Term | None = None,
     ) -> None:
         chart, names, data = frame.chart, tuple(columns), list(columns.values())
@@ -175,7 +181,7 @@ class Objective:
         """Whether sufficient statistics have replaced the rows."""
 
     @classmethod
-    def of(cls, frame: Frame, conditional: Term | None = None, *, derivatives: bool = True) -> "Objective":
+    def of(cls, frame: Frame, conditional: Term | None = None, *, derivatives: int = True) -> "Objective":
         """With ``conditional``, a point ends with the values of the latent names."""
         return cls([_Term(frame, r.kind, r.columns, derivatives, conditional) for r in frame.batch.terms])
 

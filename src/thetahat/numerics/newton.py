@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .corners import rounded
-from .curvature import Jet, Metric
+from .curvature import SINGULAR, Jet, Metric
 from .lanes import Index, Lane, Roster, choose, choose_all, every, finite, inner, smaller, some, take, within
 from .region import Region
 
@@ -126,8 +126,16 @@ def _over_corners(function: Function, start: Sequence[Lane], region: Region, lim
         while True:
             with rounded(radius, searching=True):
                 climb = maximize(function, guess, smooth, 1e-4 * radius, limit=max(limit, 50))
-            way = [0.0 if last is point else u - u0 for u, u0 in zip(climb.point, last, strict=True)]
-            last = list(climb.point)
+                # On a plateau the last step, which is taken on trust, may be long.
+                before = [
+                    u - choose(climb.margin > SINGULAR, d, 0.0)
+                    for u, d in zip(climb.point, climb.step, strict=True)
+                ]
+                top = choose_all(
+                    function(climb.point, None)[0] > climb.jet[0] - 1e-10, climb.point, region.clip(before)
+                )
+            way = [0.0 if last is point else u - u0 for u, u0 in zip(top, last, strict=True)]
+            last = list(top)
             if radius < _FINEST:
                 break
             guess, radius = [u + _SHRINK * d for u, d in zip(last, way, strict=True)], radius * _SHRINK

@@ -50,12 +50,19 @@ class Differentiator:
         return sympy.Add(*terms)
 
 
-def jet(expression: Expr, variables: Sequence[Expr], inner: Mapping[Expr, Expr] | None = None) -> list[Expr]:
+def jet(
+    expression: Expr,
+    variables: Sequence[Expr],
+    inner: Mapping[Expr, Expr] | None = None,
+    *,
+    scoring: bool = False,
+) -> list[Expr]:
     """The value, the gradient, and the Hessian's lower triangle by rows.
 
     ``inner`` defines symbols of the expression, such as linear predictors, in terms of the variables.
     Derivatives in those symbols are taken once, and shared by all the variables inside them. The symbols
-    remain in the result.
+    remain in the result. With ``scoring``, the Hessian is Gauss and Newton's: it takes those symbols to be
+    linear, and unrelated to each other.
     """
     expression, differentiate = as_expr(expression), Differentiator()
     present = symbols_in(expression)
@@ -72,7 +79,8 @@ def jet(expression: Expr, variables: Sequence[Expr], inner: Mapping[Expr, Expr] 
     result = [expression, *(sympy.Add(*(first[s] * d for s, d in path.items())) for path in paths)]
     for i, path in enumerate(paths):
         for variable, other in zip(variables[: i + 1], paths, strict=False):
-            terms = [second(a, b) * da * db for a, da in path.items() for b, db in other.items()]
-            terms += [first[s] * differentiate(d, variable) for s, d in path.items()]
+            pairs = [(a, b) for a in path for b in other if a == b or not scoring]
+            terms = [second(a, b) * path[a] * other[b] for a, b in pairs]
+            terms += [first[s] * differentiate(d, variable) for s, d in path.items() if not scoring]
             result.append(sympy.Add(*terms))
     return result

@@ -49,7 +49,7 @@ haversine = primitive(
 
 
 def log_von_mises_density(kappa: Expr, x: Expr, mean: Expr) -> Expr:
-    return -2 * kappa * haversine(x, mean) - log_i0e(kappa) - 2 * LOG_ROOT_TWO_PI
+    return -2 * kappa * haversine(x, mean) - log_i0e(kappa) - Log(2) - Log(PI)
 
 
 log_von_mises_lower: Any = opaque(

@@ -98,6 +98,8 @@ class _Separator(Factoriser):
                 and (split := self._apart(node.base))
             ):
                 return {split[0] ** node.exp: split[1] ** node.exp}
+            if node.is_Pow and node.exp == 2 and isinstance(node.base, sympy.sin):
+                return self._terms((1 - sympy.cos(sympy.expand(2 * node.base.args[0]))) / 2)
             if isinstance(node, sympy.sin | sympy.cos) and node.args[0].is_Add and len(node.args[0].args) < 4:
                 a, b = node.args[0].as_independent(*self._rows, as_Add=True)
                 if a != 0 and not b.has(*self._variables):
@@ -172,7 +174,7 @@ def factorize(model: ModelLike) -> Factorization:
         return Factorization(model, inner.statistics, inner.g and _AVERAGE(inner.g), inner.h, inner.symbols)
     structure, names = model.structure, Names(model)
     density = textbook(Functions(structure, structure.standard()).log_density_inside(symbol("x")), names.of)
-    moving = [end.has(*names.parameters) for end in names.support]
+    moving = [end.has(*names.parameters) and not model.circular for end in names.support]
     found = _collected(density, names)
     if found is None or any(
         m and end.has(*names.covariates) for m, end in zip(moving, names.support, strict=True)

@@ -69,6 +69,10 @@ class Setting:
         left, right, lower, upper = (end if end is None else np.broadcast_to(end, self.rows) for end in ends)
         self.censor: Ends = left, right
         self.window: Ends = lower, upper
+        if model.circular and not self.complete:
+            raise ModelError(
+                f"Angles cannot take censor= or truncate= here. Use Truncated({model}, ...) for an arc."
+            )
         if design:
             model.at(**self.named(slice(None), 1))._values(self.design, "The design")
 

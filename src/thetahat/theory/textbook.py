@@ -34,6 +34,8 @@ _CONSTANTS = {PI: sympy.pi, LOG_ROOT_TWO_PI: _ROOT}
 _SAME = ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf", "erfc", "floor", "sign")
 _RULES: dict[str, Any] = {name: getattr(sympy, name) for name in _SAME} | {
     "absolute": sympy.Abs,
+    "corner": sympy.Abs,
+    "i0e": lambda u: sympy.besseli(0, u) * exp(-u),
     "arctan": sympy.atan,
     "log": log,
     "lgamma": loggamma,

@@ -47,6 +47,7 @@ class SkewNormal(Model):
 
     slots = (Location("loc"), Scale("scale"), Slot("shape"))
     monotone = ("shape",)
+    searches = 2
     limits = (
         Limit(
             "HalfNormal",
@@ -100,7 +101,7 @@ class SkewNormal(Model):
         return p.loc + p.scale * root(lambda z: z - p.shape * mills(p.shape * z), -INFINITY, INFINITY, guess)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
-        # A shape of 0 is always a stationary point, so the search keeps clear of it.
+        # A shape of 0 is always a stationary point, so searches set out from both sides of it.
         skew = x.moment(3) / x.sd**3
         ratio = (2 * smaller(larger(abs(skew), 0.002), 0.9) / (4 - pi)) ** (2 / 3)
         square = ratio / (1 + ratio) / _HALF_MEAN**2
