@@ -30,9 +30,13 @@ def _timed(job: Callable[[], object], repeats: int) -> float:
     return (time.perf_counter() - start) / repeats
 
 
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,g}"
+
+
 def duration(seconds: float) -> str:
     unit, size = ("s", 1.0) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
-    return f"{seconds / size:.3g} {unit}"
+    return f"{_rounded(seconds / size)} {unit}"
 
 
 def row(*cells: object) -> None:
@@ -63,5 +67,5 @@ def compare(
     header("Work", "Peer", "thetahat", "Peer's time", "Ratio", "Aim")
     for job in jobs:
         for work, peer, ours, theirs, aim in job(rng):
-            verdict = f"{aim:.3g}x" + ("" if theirs / ours >= aim else " (missed)")
-            row(work, peer, duration(ours), duration(theirs), f"{theirs / ours:.3g}x", verdict)
+            verdict = f"{aim:g}x" + ("" if theirs / ours >= aim else " (missed)")
+            row(work, peer, duration(ours), duration(theirs), f"{_rounded(theirs / ours)}x", verdict)

@@ -95,6 +95,13 @@ def test_version_1_pickles_still_open():
     assert model == th.Density("(1 + a*x)/2", support=(-1, 1)).at(a=0.5)
 
 
+def test_version_2_pickles_still_open():
+    limit, grouped, model = pickle.loads((Path(__file__).parent / "data" / "version_2.pickle").read_bytes())
+    assert (limit.distribution.family, limit.interval("shape").high) == ("GumbelMin", np.inf)
+    assert grouped.params["p_zero"] == approx([0.25, 0.5])
+    assert model == th.Mixture({"a": "normal", "b": "gamma"}, weight_a=0.3)
+
+
 def test_a_large_array_that_has_changed_is_not_stored_as_the_data():
     x = np.random.default_rng(0).normal(size=600_000)
     fit = th.fit("normal", x)

@@ -15,6 +15,7 @@ from ..models.truncated import Truncated
 from ..nuisance.model import is_own_law
 from ..numerics.distances import distance
 from ..numerics.lanes import Array, Lane
+from ..numerics.special import log1mexp
 from .outcomes import Outcome
 from .replicates import Problems, one_row_each, opened, replicates
 from .results import GroupedFit, Result
@@ -139,7 +140,8 @@ def _spaced(test: str, given: Any, right: bool | None, law: Model, low: Array, h
     if law.circular and right is None:
         start = law.quantile(0.0, given=given)
         x = start + (x - start) % (2 * np.pi)
-    below, above = law.logcdf(x, given=given), law.logsf(x, given=given)
+    below = law.logcdf(x, given=given)
+    above = log1mexp(below)
     censored = None if right is None else low < high
     return distance(test, below, above, censored) if right else distance(test, above, below, censored)
 

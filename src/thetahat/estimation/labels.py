@@ -37,7 +37,7 @@ class Labels:
         self.mixture: Any = _mixture_in(frame.model)
         self.sets = self.mixture.exchangeable if self.mixture else []
 
-    def _places(self, point: Sequence[Lane], index: Index) -> Sequence[Lane]:
+    def _places(self, point: Sequence[Lane], index: Index) -> Any:
         frame, mixture = self._frame, self.mixture
         chart = frame.chart
 

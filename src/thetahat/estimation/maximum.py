@@ -138,7 +138,9 @@ def _climb(
     model, rows = starter.frame.model, len(starter.frame.sketch.values)
     gentle = isinstance(model, Marginalized) and model.recipe.is_gentle and rows >= _MANY
     failed = tables[0][0] > Outcome.BOUNDARY
-    for scatter, again in (False, ~failed & search), (True, failed):
+    # A stationary point that Newton's method closed on slowly may be an inflection.
+    doubtful = (tables[0][0] == Outcome.OK) & (climb.contraction > QUADRATIC)
+    for scatter, again in (False, ~failed & (search | doubtful)), (True, failed):
         if again.any():
             peak = verdict if gentle and not scatter else None
             problems = np.flatnonzero(again)

@@ -16,7 +16,8 @@ from .outcomes import Outcome
 from .results import Fit, GroupedFit, Result
 from .solving import Task, solve_groups, solve_sample
 
-VERSION = 1
+VERSION = 2
+"""Version 1 has no limiting families, and its estimates take the defaults for them."""
 
 
 def _plain(record: Any) -> dict[str, Any]:

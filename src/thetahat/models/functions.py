@@ -183,7 +183,7 @@ OF_A_PROBABILITY = ("quantile", "isf")
 SUMMARIES = ("mean", "var", "sd", "median", "mode")
 
 
-def known_support(structure: Structure, values: Mapping[str, Lane]) -> tuple[Lane, ...]:
+def known_support(structure: Structure, values: Mapping[str, Lane]) -> Any:
     """Its ends at these values of some names; NaN where they leave one open."""
 
     def derive() -> Any:

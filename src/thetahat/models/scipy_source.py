@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ModelError, choices, quoted
-from ..numerics.lanes import Array, Lane
+from ..numerics.lanes import Lane
 from .slots import Positive, Probability, Slot, Trials
 
 _NEW_NAMES = {"logsf": "logccdf", "ppf": "icdf", "isf": "iccdf"}
@@ -125,7 +125,7 @@ class Source:
         variance, shape = self.given.stats(*shapes, moments="v" + "sk"[order - 3])
         return (shape + 3 * (order - 3)) * variance ** (order / 2)
 
-    def trials(self, fixed: dict[str, float]) -> Array:
+    def trials(self, fixed: dict[str, float]) -> Lane:
         """Valid values of the shapes, ``(count, shapes)``, ordinary ones first."""
         options = [[fixed[s.name]] if s.name in fixed else _trial_values(s) for s in self.shapes]
         table = np.array(list(product(*options)), float).reshape(int(np.prod([len(o) for o in options])), -1)

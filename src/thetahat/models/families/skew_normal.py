@@ -101,7 +101,7 @@ class SkewNormal(Model):
         return p.loc + p.scale * root(lambda z: z - p.shape * mills(p.shape * z), -INFINITY, INFINITY, guess)
 
     def start(self, x: Sketch, p: Arguments) -> Start:
-        # A shape of 0 is always a stationary point, so searches set out from both sides of it.
+        # A shape of 0 is always a stationary point, so a search that ends there is repeated from both sides.
         skew = x.moment(3) / x.sd**3
         ratio = (2 * smaller(larger(abs(skew), 0.002), 0.9) / (4 - pi)) ** (2 / 3)
         square = ratio / (1 + ratio) / _HALF_MEAN**2
@@ -111,7 +111,7 @@ class SkewNormal(Model):
         return [_with_shape(x, np.float64(shape)) for shape in (-8, -2, 2, 8)]
 
     def multimodal(self, free: Collection[str], regression: bool) -> bool:
-        return "shape" in free
+        return "shape" in free and (regression or len(free) < 3)
 
     def cautions(self, p: Arguments) -> list[tuple[Expr, str]]:
         sentence = "Near a shape of 0 the information is singular, and standard errors are no guide."
