@@ -126,7 +126,7 @@ def test_the_profile_is_at_its_cut_off_at_each_end(name):
     low, high, window = observed(truth, x, "censored")
     fit = th.fit(model, low=low, high=high)
     loglik, top = likelihood(name, model.discrete, low, high, window), list(fit.params.values())
-    for end in fit.interval(model.parameters[-1]):
+    for end in filter(np.isfinite, fit.interval(model.parameters[-1])):
         height = loglik([end]) if len(top) == 1 else None
         if height is None:
             near = list(th.fit(model.at(**{model.parameters[-1]: end}), low=low, high=high).params.values())

@@ -90,7 +90,7 @@ def test_the_information_is_the_variance_of_the_score(model, scheme):
     assert (np.abs(found - products.mean(axis=2)) < 4 * products.std(axis=2) / len(x) ** 0.5 + 1e-8).all()
 
 
-@pytest.mark.parametrize("model", REGULAR, ids=str)
+@pytest.mark.parametrize("model", [model for model in REGULAR if not model.circular], ids=str)
 def test_a_remote_limit_changes_nothing(model):
     at = REGULAR[model]
     complete, limited = th.fisher_information(model, at=at), th.fisher_information(model, at=at, censor=1e100)

@@ -106,7 +106,7 @@ def _check_angles(model: Model, sample: Sample) -> None:
     angles, (lower, upper) = sample.low, sample.window or (0.0, 0.0)
     if not sample.exact or sample.window is not None:
         sample.refuse(
-            np.isinf(sample.high - sample.low + upper - lower),
+            np.isinf(sample.high - sample.low) | (np.isinf(lower) != np.isinf(upper)),
             "x",
             f"{model.family} needs both ends of a range or of a truncation, as a circle has no last angle",
             lambda row: f"{describe(sample, row)}{'' if sample.window is None else ', under truncate='}",
