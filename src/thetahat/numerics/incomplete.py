@@ -6,13 +6,14 @@ digits. Arguments broadcast, and invalid ones give NaN.
 """
 
 from collections.abc import Callable
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from thetahat.numerics.roots import Floats, first_crossing
+from thetahat.numerics.table import Table
 
 _LOG_HALF = -np.log(2.0)
 _TINY = 1e-250  # SciPy's intermediate terms underflow somewhat before its results do
@@ -159,6 +160,18 @@ def gamma_quantile(a: Floats, log_below: Floats, log_above: Floats) -> Floats:
     fill(guess, ~upper, special.gammaincinv, a, np.exp(target))
     log_slope = _log_gamma_kernel(a, guess)
     return _invert(lambda x, up, a: log_gamma_tail(a, x, up), guess, log_slope, target, upper, np.inf, a)
+
+
+@lru_cache(maxsize=32)
+def _log_gamma_quantiles(log_below: float, log_above: float) -> Table:
+    return Table(lambda t: np.log(gamma_quantile(np.exp(t), log_below, log_above)), 6.0, 256, 7, 1e-12)
+
+
+def log_gamma_quantile(a: Floats, log_below: Floats, log_above: Floats) -> Floats:
+    """One quantile for many shapes, as groups and replicates need, comes from a table."""
+    if np.size(a) < 200 or np.ndim(log_below) or np.ndim(log_above):
+        return np.log(gamma_quantile(a, log_below, log_above))
+    return _log_gamma_quantiles(float(log_below), float(log_above))(np.log(a).ravel()).reshape(a.shape)
 
 
 @elementwise

@@ -210,33 +210,27 @@ def _count_tail(upper: bool) -> Any:
 log_negative_binomial_lower, log_negative_binomial_upper = _count_tail(False), _count_tail(True)
 
 
-def _through(transform: Rule, function: Rule) -> Rule:
-    return lambda *arguments: transform(function(*arguments))
-
-
-def _quantile(name: str, steps: Mapping[int, Rule], transform: Rule, log_slope: Rule) -> Any:
-    """A transformed quantile, of its shapes and (log p, log(1 - p)); log p carries the whole derivative."""
+def _quantile(name: str, steps: Mapping[int, Rule], log_slope: Rule) -> Any:
+    """A quantile, perhaps transformed, of its shapes and (log p, log(1 - p)); log p carries the whole derivative."""
 
     def partial(*arguments: Expr) -> Expr:
         return Exp(arguments[-2] - log_slope(*arguments[:-2], node(*arguments)))
 
-    node = opaque(name, _through(transform, _incomplete(name)), steps, {len(steps): partial})
+    node = opaque(name, _incomplete(name), steps, {len(steps): partial})
     return node
 
 
 # The logarithm of a quantile is smooth in a small shape, where the quantile itself is not.
 log_gamma_quantile = _quantile(
-    "gamma_quantile", {0: lambda a, *_: a}, np.log, lambda a, t: log_gamma_density(a, Exp(t), a) + t
+    "log_gamma_quantile", {0: lambda a, *_: a}, lambda a, t: log_gamma_density(a, Exp(t), a) + t
 )
 logit_beta_quantile = _quantile(
     "beta_logit_quantile",
     {0: lambda a, *_: a, 1: lambda a, b, *_: b},
-    np.positive,
     lambda a, b, t: log_beta_density(a, b, Expit(t), Expit(-t)) + LogExpit(t) + LogExpit(-t),
 )
 student_quantile = _quantile(
     "student_quantile",
     {0: lambda k, below, above: (k + 0.5) / (1 - np.minimum(below, above) / 4)},
-    np.positive,
     log_student_density,
 )
