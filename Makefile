@@ -18,14 +18,7 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/lint-imports
 
 benchmark: $(VENV)/.installed-benchmark
-	$(BIN)/python benchmarks/headline.py
-	$(BIN)/python benchmarks/bayes.py
-	$(BIN)/python benchmarks/nuisance.py
-	$(BIN)/python benchmarks/median_coverage.py
-	$(BIN)/python benchmarks/risk.py
-	$(BIN)/python benchmarks/refitting.py
-	$(BIN)/python benchmarks/families.py
-	$(BIN)/python benchmarks/interfaces.py
+	$(BIN)/python benchmarks/page.py
 
 validate: $(VENV)/.installed-test
 	$(BIN)/python validation/page.py

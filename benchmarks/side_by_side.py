@@ -2,6 +2,7 @@
 
 import platform
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +24,16 @@ def race(*jobs: Callable[[], object], rounds: int = 9, least: float = 0.05) -> l
     return [median(column) for column in zip(*times, strict=True)]
 
 
+def peak_memory(job: Callable[[], object]) -> int:
+    """The most bytes that Python and NumPy hold at once beyond what they held before."""
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 def _timed(job: Callable[[], object], repeats: int) -> float:
     start = time.perf_counter()
     for _ in range(repeats):
@@ -30,13 +41,13 @@ def _timed(job: Callable[[], object], repeats: int) -> float:
     return (time.perf_counter() - start) / repeats
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
     return f"{float(f'{value:.3g}'):,g}"
 
 
 def duration(seconds: float) -> str:
     unit, size = ("s", 1.0) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
-    return f"{_rounded(seconds / size)} {unit}"
+    return f"{rounded(seconds / size)} {unit}"
 
 
 def row(*cells: object) -> None:
@@ -68,4 +79,4 @@ def compare(
     for job in jobs:
         for work, peer, ours, theirs, aim in job(rng):
             verdict = f"{aim:g}x" + ("" if theirs / ours >= aim else " (missed)")
-            row(work, peer, duration(ours), duration(theirs), f"{_rounded(theirs / ours)}x", verdict)
+            row(work, peer, duration(ours), duration(theirs), f"{rounded(theirs / ours)}x", verdict)

@@ -15,10 +15,13 @@ from .estimation.comparison import Comparison as Comparison
 from .estimation.fitting import fit as fit
 from .estimation.intervals import Estimate as Estimate
 from .estimation.intervals import Interval as Interval
+from .estimation.lazy import Lazy as Lazy
 from .estimation.nesting import likelihood_ratio_test as likelihood_ratio_test
 from .estimation.profile_curve import Profile as Profile
 from .estimation.results import Fit as Fit
 from .estimation.results import GroupedFit as GroupedFit
+from .estimation.summaries import Summary as Summary
+from .estimation.summaries import summarize as summarize
 from .models.density import Density as Density
 from .models.discrete import Discrete as Discrete
 from .models.families.bernoulli import Bernoulli as Bernoulli
@@ -63,6 +66,8 @@ from .models.truncated import Truncated as Truncated
 from .models.zero_inflated import ZeroInflated as ZeroInflated
 from .nuisance.model import Marginalized as Marginalized
 from .nuisance.model import marginalize as marginalize
+from .numerics.threads import get_threads as get_threads
+from .numerics.threads import set_threads as set_threads
 from .theory.bounds import cramer_rao as cramer_rao
 from .theory.bounds import fisher_information as fisher_information
 from .theory.bounds import sample_size as sample_size

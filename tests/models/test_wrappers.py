@@ -223,3 +223,35 @@ def test_refusals(make, words):
 def test_a_corner_in_scipy_is_not_taken_for_curvature():
     with pytest.raises(th.ConvergenceError):
         th.fit(th.from_scipy(stats.loglaplace), stats.loglaplace.rvs(3, size=101, random_state=0))
+
+
+def test_wrappers_as_priors():
+    x, wide = [0.5, 1.2, 0.1], th.Normal(mean=0, sd=5)
+    spiked = th.Mixture([th.Normal(mean=0, sd=0.001), wide], weight1=0.5)
+    assert th.posterior("Normal(sd=1)", x, prior=spiked).marginal().mean() == approx(0.0968, abs=1e-4)
+    with pytest.raises(th.ModelError, match="mass at 0"):
+        th.posterior("Normal(sd=1)", x, prior=th.ZeroInflated(wide, p_zero=0.5))
+    zeros, plain = (
+        th.posterior(m, [0, 1], prior="Gamma(shape=2, rate=1)")
+        for m in ("ZeroInflated(exponential, p_zero=0.5)", "exponential")
+    )
+    with pytest.raises(th.ModelError, match="one kind"):
+        zeros.bayes_factor(plain)
+
+
+def test_an_instance_of_scipy_survives_pickling():
+    prior = stats.Normal(mu=10, sigma=0.5)
+    assert pickle.loads(pickle.dumps(th.from_scipy(prior))).mean() == 10
+    assert pickle.loads(
+        pickle.dumps(th.posterior("Normal(sd=1)", [0], prior=prior))
+    ).marginal().mean() == approx(8)
+
+
+def test_scipy_at_a_sharp_end_and_on_a_circle():
+    x = stats.pareto.rvs(3, 0, 5, size=100, random_state=0)
+    assert th.fit("from_scipy('pareto')", x).params == approx(
+        {"b": 1 / np.log(x / x.min()).mean(), "scale": x.min()}
+    )
+    assert th.from_scipy(stats.vonmises) == th.VonMises(mean="loc")
+    with pytest.raises(th.ModelError, match="whole numbers"):
+        th.from_scipy(stats.rv_discrete(values=([0.5, 7], [0.5, 0.5])))

@@ -14,8 +14,7 @@ from pytest import approx
 from scipy import special, stats
 
 import thetahat as th
-from thetahat.numerics import threads
-from thetahat.theory import progress
+from thetahat.numerics import progress, threads
 
 FIGURE = json.loads((Path(__file__).parent / "data" / "worked.json").read_text())["figure1"]["rows"]
 VARIANCE, STANDARD = th.Normal(mean="nu", var="theta"), {"nu": th.Normal(mean=0, sd=1)}

@@ -7,7 +7,7 @@ from pytest import approx
 
 import thetahat as th
 from thetahat.likelihood.chart import chart_of
-from thetahat.likelihood.objective import _kernel
+from thetahat.likelihood.objective import kernel_of
 from thetahat.likelihood.terms import EXACT, X
 from thetahat.models.families import FAMILIES
 from thetahat.theory.textbook import trial_values
@@ -75,7 +75,7 @@ def test_g_times_h_is_the_likelihood(text):
 def test_it_reduces_just_where_the_engine_does(family):
     model = family(trials=5) if "Binomial" in family.__name__ and "Neg" not in family.__name__ else family()
     factors = th.factorize(model)
-    assert factors.reduces == (not _kernel(chart_of(model), EXACT, (X,)).stored)
+    assert factors.reduces == (not kernel_of(chart_of(model), EXACT, (X,)).stored)
     assert ("no reduction" in repr(factors)) == (not factors.statistics) == (factors.g is None)
 
 

@@ -1,15 +1,21 @@
 """The front door of Bayesian estimation."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from ..data.reading import DataKeywords
+from ..data.reading import Columns, DataKeywords
+from ..data.sample import Sample
 from ..errors import FailedGroupsWarning, ModelError, choices, quoted
-from ..estimation.fitting import check_free, read_for
+from ..estimation.fitting import check_free
+from ..estimation.inputs import read_for
+from ..estimation.lazy import lazily
 from ..estimation.storage import VERSION, packed, unpacked
 from ..models.model import as_generator
+from ..models.scipy_source import storable
 from ..models.text import ModelLike, as_model
 from . import importance, quadrature
 from .priors import Prior
@@ -71,9 +77,17 @@ def posterior(
         raise ModelError(f"tolerance must be between 1e-12 and 0.01, but it is {quoted(tolerance)}.")
     seed = int(rng) if isinstance(rng, int) and rng >= 0 else int(as_generator(rng).integers(2**63))
     with np.errstate(all="ignore"):
-        return concluded(
-            Task(model, Prior(model, prior), read_for(model, x, keywords), method, tolerance, seed)
+        task = partial(Task, model, Prior(model, prior), method=method, tolerance=tolerance, seed=seed)
+        sample = read_for([model], x, keywords)
+        return (
+            lazily(partial(_in_block, task), sample)
+            if isinstance(sample, Columns)
+            else concluded(task(sample))
         )
+
+
+def _in_block(task: Callable[[Sample], Task], sample: Sample) -> Posterior:
+    return concluded(task(sample), quiet=True)
 
 
 def concluded(task: Task, *, quiet: bool = False) -> Posterior:
@@ -88,7 +102,12 @@ def concluded(task: Task, *, quiet: bool = False) -> Posterior:
 
 
 def stored(task: Task) -> dict[str, Any]:
-    return {"version": VERSION, **task._asdict(), "prior": task.prior.given, "sample": packed(task.sample)}
+    return {
+        "version": VERSION,
+        **task._asdict(),
+        "prior": storable(task.prior.given),
+        "sample": packed(task.sample),
+    }
 
 
 def restore(state: dict[str, Any]) -> Posterior:

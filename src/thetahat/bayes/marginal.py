@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..data.groups import Groups
 from ..errors import ConvergenceError, DataError, ModelError, quoted
 from ..estimation.intervals import Interval, check_request
 from ..models.model import Model, as_generator, as_numbers
@@ -30,18 +31,22 @@ class Marginal:
         self,
         of: str,
         parts: Parts,
-        shape: tuple[int, ...],
+        groups: Groups | None,
         *,
         exact: bool = True,
         discrete: bool = False,
         draw: Callable[[int, np.random.Generator], Any] | None = None,
         again: tuple[Any, ...] = (),
     ) -> None:
-        self.__dict__.update(of=of, _parts=parts, _shape=shape, _count=int(np.prod(shape)), _exact=exact)
+        shape = () if groups is None else groups.shape
+        self.__dict__.update(
+            _groups=groups, of=of, _parts=parts, _shape=shape, _count=int(np.prod(shape)), _exact=exact
+        )
         self.__dict__.update(_discrete=discrete, _draw=draw, _again=again)
 
     of: str
     _parts: Parts
+    _groups: Groups | None
     _shape: tuple[int, ...]
     _count: int
     _exact: bool
@@ -66,7 +71,12 @@ class Marginal:
 
     def _summary(self, compute: Callable[[Curve], Array]) -> Any:
         found = self._gathered(lambda curve, _: compute(curve)).reshape(self._shape)
-        return found if self._shape else float(found)
+        return self._shaped(found)
+
+    def _shaped(self, found: Array) -> Any:
+        if self._groups is not None and found.shape == self._shape:
+            return self._groups.shaped(found)
+        return found if found.shape else float(found)
 
     def _at(self, x: ArrayLike, compute: Callable[[Curve, Array], Array]) -> Any:
         values = as_numbers(x, "The argument")
@@ -81,11 +91,13 @@ class Marginal:
             ) from None
         unsure = self._unsure
         found = np.where(unsure, np.nan, self._gathered(compute, rows)).reshape(shape)
-        return found if shape else float(found)
+        return self._shaped(found)
 
     @cached_property
     def _unsure(self) -> Any:
-        unsure = self._exact and (np.ravel(self.error) > _WORST) | (np.isnan(self.error) & (not self._shape))
+        unsure = self._exact and (np.ravel(self.error) > _WORST) | (
+            np.isnan(np.ravel(self.error)) & (not self._shape)
+        )
         if not self._shape and np.any(unsure):
             raise ConvergenceError(
                 f"The distribution of {quoted(self.of)} could not be found to two digits. "
@@ -197,6 +209,8 @@ class Marginal:
         ]
         if not self._shape:
             low, high, words = float(low), float(high), [word.item() for word in words]
+        else:
+            low, high, *words = map(self._shaped, (low, high, *words))
         return Interval(
             low, high, self.of, np.nan, np.nan, float(level), "credible", side, (words[0], words[1])
         )

@@ -63,7 +63,7 @@ def find_modes(surface: Surface, starter: Starter) -> tuple[Modes, Integers]:
     size, count, frame, units = surface.size, surface.count, surface.frame, units_of(starter)
     function = partial(surface.jet, units=units)
     reach = [2.0 if bounded else own for bounded, own in zip(surface.bounded, starter.reach, strict=True)]
-    region = Region([None] * size, [None] * size, reach, frame.region([]).rounding)
+    region = Region([None] * size, [None] * size, reach, frame.region([]).corners)
     free_units = stack([1.0 if b else unit for b, unit in zip(surface.bounded, units, strict=True)], count)
 
     starts = [surface.relax(starter.point, units)]

@@ -14,12 +14,15 @@ from ..models.functions import Functions
 from ..models.model import Model
 from ..models.priors import (
     as_distribution,
+    components_of,
     described,
     has_atoms,
     is_distribution_text,
+    method_of,
     share_within,
     support_of,
 )
+from ..models.scipy_source import storable
 from ..numerics.lanes import Lane
 from ..symbolic.parser import Tree, build, parse
 from ..symbolic.primitive import Expr, as_expr, symbol
@@ -75,6 +78,9 @@ class Prior:
                 )
             if low > least or high < most:
                 self.domain[name] = max(low, least), min(high, most)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Prior, (self.model, storable(self.given))
 
     def _add(self, name: str | None, given: Any) -> None:
         names = self.model.parameters
@@ -143,11 +149,11 @@ class Prior:
         laws, total = self.own | self.foreign, 0.0
         for name, uniform in zip(names, qmc.Sobol(len(names), rng=0).random_base2(17).T, strict=True):
             law = laws.get(name)
-            inverse = next((getattr(law, m) for m in ("quantile", "ppf", "icdf") if hasattr(law, m)), None)
-            if inverse is None or law is None:
+            if law is None:
                 total = total + self.model.fixed.get(name, 0.0)
             else:
-                total = total + inverse(law.cdf(0.0) + uniform * (law.cdf(1.0) - law.cdf(0.0)))
+                shares = law.cdf(0.0) + uniform * (law.cdf(1.0) - law.cdf(0.0))
+                total = total + method_of(law, "quantile", "ppf", "icdf")(shares)
         return float(np.log(np.mean(total < 1)))
 
     def pulls(self, values: Sequence[Lane]) -> dict[str, float]:
@@ -162,21 +168,23 @@ class Prior:
 
     @property
     def may_undulate(self) -> bool:
-        unguided = any(not distribution.guided for distribution in self.own.values())
+        unguided = any(
+            distribution.composite or not distribution.guided for distribution in self.own.values()
+        )
         return bool(self.foreign) or unguided or any(map(_may_undulate, self.texts.values()))
 
     @property
     def mixed(self) -> bool:
         return any(map(_is_mixture, self.texts.values())) or any(
-            hasattr(d, "components") for d in self.foreign.values()
+            map(components_of, (self.own | self.foreign).values())
         )
 
     def landmarks(self) -> list[tuple[str, float]]:
         """Where a mixture may have a spike too narrow to be seen: in a text, at 0 or one of its numbers."""
         found = {
             (name, float(part.median()))
-            for name, distribution in self.foreign.items()
-            for part in getattr(distribution, "components", ())
+            for name, distribution in (self.own | self.foreign).items()
+            for part in components_of(distribution)
         }
         for tree in filter(_is_mixture, self.texts.values()):
             numbers = {sign * float(label) for label in ["0", *tree.labels("number")] for sign in (-1, 1)}

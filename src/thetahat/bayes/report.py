@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import Error
-from ..estimation.export import records_of, table_of
+from ..estimation.export import records_of, table_of, xarray_for
 from ..estimation.notes import counted_failures, sample_notes
 from ..estimation.report import SHOWN_GROUPS, given_sentence, group_rows
 from ..estimation.results import Names, with_parameters
@@ -142,27 +141,26 @@ def as_dict(post: "Posterior", of: Names, level: float, given: Given) -> dict[st
     }
 
 
-def as_frame(post: "Posterior", of: Names, level: float, given: Given) -> Any:
-    sample, summaries = post._task.sample, _summaries(post, of, level, given)
-    if sample.groups is None:
-        columns = [
-            (key, [numbers[key] for numbers in summaries.values()]) for key in next(iter(summaries.values()))
-        ]
-        return table_of([("quantity", list(summaries)), *columns], sample.library)
+def named_columns(post: "Posterior", of: Names, level: float, given: Given) -> list[tuple[str, Any]]:
+    summaries = _summaries(post, of, level, given)
     columns = [
         (f"{text}_{key}", values) for text, numbers in summaries.items() for key, values in numbers.items()
     ]
-    return table_of(
-        [*sample.groups.columns().items(), *columns, ("n", post.n), ("status", post.status)], sample.library
-    )
+    return [*columns, ("n", post.n), ("status", post.status)]
+
+
+def as_frame(post: "Posterior", of: Names, level: float, given: Given) -> Any:
+    if (groups := (sample := post._task.sample).groups) is not None:
+        return table_of([*groups.columns().items(), *named_columns(post, of, level, given)], sample.library)
+    summaries = _summaries(post, of, level, given)
+    columns = [
+        (key, [numbers[key] for numbers in summaries.values()]) for key in next(iter(summaries.values()))
+    ]
+    return table_of([("quantity", list(summaries)), *columns], sample.library)
 
 
 def as_datatree(post: "Posterior", size: int, rng: Any) -> Any:
-    try:
-        import xarray
-    except ImportError:
-        raise Error("to_datatree() needs xarray. Install it with: pip install xarray") from None
-
+    xarray = xarray_for("to_datatree()")
     groups, draws = post._task.sample.groups, post.sample(size, rng=rng)
     chains = _CHAINS if size % _CHAINS == 0 else 1
     coordinates: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(size // chains)}
@@ -171,7 +169,7 @@ def as_datatree(post: "Posterior", size: int, rng: Any) -> Any:
             groups.listed() if len(groups.keys) == 1 else list(map(groups.label, range(groups.count)))
         )
     elif groups is not None:
-        coordinates |= {name: np.arange(n) for name, n in zip(groups.columns(), groups.shape, strict=True)}
+        coordinates |= groups.axes()
     shape = [len(values) for values in coordinates.values()]
     variables = {
         name + "_" * (name in coordinates): (list(coordinates), values.reshape(shape))

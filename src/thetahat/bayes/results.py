@@ -6,10 +6,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..data.columns import Table
 from ..data.joining import joined
-from ..data.reading import DataKeywords, look_closely, read_sample
+from ..data.reading import Columns, DataKeywords, look_closely
 from ..errors import DataError, ModelError, quoted
+from ..estimation.export import dataset_of
+from ..estimation.inputs import read_for
 from ..estimation.quantities import Target
 from ..estimation.results import Names, as_quantity
 from ..likelihood.admission import admit
@@ -44,7 +45,7 @@ class Posterior:
 
     def _check_unchanged(self) -> None:
         """A large sample is not copied, so the caller may have changed it."""
-        if self._task.sample.borrowed:
+        if (sample := self._task.sample).borrowed or (sample.chunks and not sample.chunks.lazy):
             with np.errstate(all="ignore"):
                 again = solve(self._task).engines
             pairs = zip(again, self._solved.engines, strict=False)
@@ -59,7 +60,8 @@ class Posterior:
         return () if groups is None else groups.shape
 
     def _shaped(self, values: Any) -> Any:
-        return np.array(values).reshape(self._shape) if self._shape else np.ravel(values)[0].item()
+        groups = self._task.sample.groups
+        return np.ravel(values)[0].item() if groups is None else groups.shaped(values)
 
     def _parts(self, make: Any) -> list[tuple[Any, Any]]:
         engines = [engine for engine in self._solved.engines if (engine.status == 0).any()]
@@ -121,14 +123,17 @@ class Posterior:
         """How many times more probable the data are under this model and prior than under the other's."""
         mine, theirs = self._task.sample, other._task.sample if isinstance(other, Posterior) else None
         same = (
-            theirs is not None and self.model.discrete == other.model.discrete and self._shape == other._shape
+            theirs is not None
+            and (self.model.discrete, self.model.atom) == (other.model.discrete, other.model.atom)
+            and self._shape == other._shape
         )
         if not same or not all(
             np.array_equal(getattr(mine, k), getattr(theirs, k), equal_nan=k != "counts")
             for k in ("low", "high", "counts")
         ):
             raise ModelError(
-                "A Bayes factor compares two posteriors of the same data, both of counts or both continuous."
+                "A Bayes factor compares two posteriors of the same data and of one kind: of counts, "
+                "continuous, or with a mass at 0."
             )
         if self.log_evidence is None or other.log_evidence is None:
             raise ModelError("A Bayes factor needs proper priors: an improper one has no evidence.")
@@ -161,7 +166,7 @@ class Posterior:
             parts = self._parts(lambda engine: engine.curve(target))
             again = partial(type(self).marginal, given=given), (self, of)
             self._marginals[key] = Marginal(
-                target.text, parts, self._shape, exact=self.method != "laplace", again=again
+                target.text, parts, self._task.sample.groups, exact=self.method != "laplace", again=again
             )
         return self._marginals[key]
 
@@ -205,7 +210,12 @@ class Posterior:
         parts = self._parts(lambda engine: predictive_curve(engine, values))
         again = partial(type(self).predictive, given=given), (self,)
         return Marginal(
-            "a new value", parts, self._shape, discrete=self.model.discrete, draw=draw, again=again
+            "a new value",
+            parts,
+            self._task.sample.groups,
+            discrete=self.model.discrete,
+            draw=draw,
+            again=again,
         )
 
     def sample(self, size: int = 4000, *, rng: int | np.random.Generator | None = None) -> dict[str, Any]:
@@ -227,11 +237,14 @@ class Posterior:
 
         self._check_unchanged()
         with np.errstate(all="ignore"):
-            more = read_sample(x, keywords, Table(keywords.get("data")), self.model.covariates)
-            for sample in self._task.sample, more:
+            more, old = read_for([self.model], x, keywords), self._task.sample
+            if isinstance(more, Columns):
+                raise ModelError("update() cannot take groups that Dask holds. Compute them first.")
+            old, more = (s if s.summarized else s.whole("update()") for s in (old, more))
+            for sample in old, more:
                 look_closely(sample)
             admit(self.model, more)
-            return concluded(self._task._replace(sample=joined(self._task.sample, more)))
+            return concluded(self._task._replace(sample=joined(old, more)))
 
     def report(self, of: Names = None, *, level: float = 0.95, given: Given = None) -> str:
         """The posterior as text, for the parameters and for the quantities in ``of``."""
@@ -275,6 +288,17 @@ class GroupedPosterior(Posterior):
     def groups(self) -> Any:
         """Each group's key, or tuple of keys, by first appearance."""
         return self._task.sample.groups and self._task.sample.groups.listed()
+
+    def _named_columns(
+        self, of: Names = None, *, level: float = 0.95, given: Given = None
+    ) -> list[tuple[str, Any]]:
+        from .report import named_columns
+
+        return named_columns(self, of, level, given)
+
+    def to_xarray(self, of: Names = None, *, level: float = 0.95, given: Given = None) -> Any:
+        """The columns of `to_frame` as a Dataset over the groups."""
+        return dataset_of(self._named_columns(of, level=level, given=given), self._task.sample.groups, self)
 
     @property
     def reasons(self) -> Any:

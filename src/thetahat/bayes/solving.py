@@ -12,7 +12,7 @@ from ..estimation.labels import Labels
 from ..estimation.starts import Starter
 from ..estimation.verifying import verify_at, verify_near_start
 from ..likelihood.admission import admit
-from ..likelihood.batches import Batch, plan_batches, total_weight
+from ..likelihood.batches import Batch, Planner, total_weight
 from ..likelihood.chart import chart_of
 from ..likelihood.frame import Frame
 from ..likelihood.objective import vouches_for_its_data
@@ -93,9 +93,8 @@ def numerical(task: Task, surface: Surface, starter: Starter) -> NumericalEngine
 
 def _engine(task: Task, batch: Batch) -> Engine:
     model, prior = task.model, task.prior
-    frame = Frame(
-        model, chart_of(model, prior.domain), without_ties(batch, model.discrete), domain=prior.domain
-    )
+    bounded = filter(None, [*prior.domain, model.structure.threshold_parameter])
+    frame = Frame(model, chart_of(model, bounded), without_ties(batch, model.discrete), domain=prior.domain)
     objective = objective_of(frame)
     surface, starter = Surface(frame, prior, objective), Starter(frame)
     engine: Engine
@@ -143,7 +142,7 @@ def _solve(task: Task) -> Solved:
         if not any(rows.seen for rows in batch.terms):
             return None
         engine, places = _engine(task, batch), places_of(batch)
-        status[places], n[places] = engine.status, total_weight(batch.survey)
+        status[places], n[places] = engine.status, np.round(total_weight(batch.survey))
         for kind in Status.IMPROPER, Status.FAILED:
             reasons.update(
                 dict.fromkeys(places[engine.status == kind].tolist(), str(failure(kind, engine.method)))
@@ -151,11 +150,11 @@ def _solve(task: Task) -> Solved:
         return engine
 
     makers = (
-        [lambda: Batch(survey.columns, terms)]
+        [lambda: Batch(survey.columns, terms, chunks=task.sample.chunks)]
         if groups is None
-        else plan_batches(survey, terms, count, _CELLS)
+        else Planner(survey, terms, count).makers(_CELLS)
     )
-    engines = [engine for engine in spread(work, makers) if engine is not None]
+    engines = [engine for engine in spread(work, makers, what="Integrating") if engine is not None]
     return Solved(engines, status, n, {i: reasons.get(i, _NO_DATA) for i in np.flatnonzero(status).tolist()})
 
 

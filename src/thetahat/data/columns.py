@@ -24,6 +24,10 @@ def library_of(value: object) -> str | None:
     return name if name in ("pandas", "polars", "pyarrow") else None
 
 
+def is_lazy(value: object) -> bool:
+    return type(value).__module__.partition(".")[0] in ("dask", "dask_expr")
+
+
 class Table:
     """What ``data=`` holds: a data frame, a mapping of names to arrays, or nothing."""
 
@@ -37,6 +41,8 @@ class Table:
         if isinstance(data, Mapping):
             self.place = getattr(data, "place", place)
             self.names = [name for name in data if isinstance(name, str)]
+        elif is_lazy(data) and hasattr(data, "columns"):
+            self.names = [name for name in data.columns if isinstance(name, str)]
         elif data is not None:
             import narwhals
 
@@ -46,8 +52,8 @@ class Table:
                 raise DataError("data= has two columns of the same name. Rename one.") from None
             except TypeError:
                 raise DataError(
-                    f"data= is a {type(data).__name__}. Give a pandas, polars or Arrow table (collected, if "
-                    "it is lazy), or a dict of arrays."
+                    f"data= is a {type(data).__name__}. Give a pandas, polars (collected), Arrow or Dask "
+                    "table, an xarray Dataset, or a dict of arrays."
                 ) from None
             self.names = [name for name in self._data.columns if isinstance(name, str)]
 
@@ -59,7 +65,7 @@ class Table:
             if value not in self.names:
                 raise DataError(f"The data have no column {quoted(value)}. {choices(value, self.names)}")
             label, column = value, self._data[value]
-            column = column if isinstance(self._data, Mapping) else column.to_native()
+            column = column if isinstance(self._data, Mapping) or is_lazy(column) else column.to_native()
         elif self._data is not None and isinstance(value, int) and not keyword.endswith("limit"):
             raise DataError(f"A column is named by text, but {keyword} is {value}. Give the column itself.")
         else:

@@ -5,37 +5,43 @@ from typing import Any
 import numpy as np
 
 from ..errors import DataError
-from .groups import Groups, Key, by_keys
+from .groups import Groups
+from .keys import Key, by_keys
 from .sample import Sample
 
 
-def joined(first: Sample, second: Sample) -> Sample:
-    """The rows of both, which have each been checked. Groups with the same keys become one."""
+def joined(first: Sample, *others: Sample) -> Sample:
+    """The rows of all, which have each been checked. Groups with the same keys become one."""
+    samples = first, *others
 
     def column(get: Any, default: Any) -> Any:
-        found = [get(sample) for sample in (first, second)]
+        found = [get(sample) for sample in samples]
         if all(values is None for values in found):
             return None
-        pairs = zip(found, (first, second), strict=True)
+        pairs = zip(found, samples, strict=True)
         return np.concatenate([np.broadcast_to(default if v is None else v, s.low.shape) for v, s in pairs])
 
     low = column(lambda s: s.low, None)
-    high = low if first.exact and second.exact else column(lambda s: s.high, None)
+    high = low if all(s.exact for s in samples) else column(lambda s: s.high, None)
     both = Sample(low, high, first.labels, column(lambda s: s.counts, 1.0), library=first.library)
     both.covariates = {
         name: column(lambda s, name=name: s.covariates[name], None) for name in first.covariates
     }
-    both.unused, both.dropped = column(lambda s: s.unused, False), first.dropped + second.dropped
-    if first.window is not None or second.window is not None:
+    both.unused, both.dropped = column(lambda s: s.unused, False), sum(s.dropped for s in samples)
+    both.summarized = any(s.summarized for s in samples)
+    if all(not any(map(np.ndim, s.window or ())) and s.window == first.window for s in samples):
+        both.window = first.window
+    else:
         both.window = (
             column(lambda s: s.window and s.window[0], -np.inf),
             column(lambda s: s.window and s.window[1], np.inf),
         )
-    if first.groups is not None or second.groups is not None:
-        both.groups, places = _merged(first.groups, second.groups)
-        both.faults = {int(places[group]): text for group, text in second.faults.items()} | first.faults
-        if both.faults:
-            both.leave_out(np.isin(both.groups.codes, list(both.faults)))
+    both.groups, both.faults = first.groups, dict(first.faults)
+    for other in others if any(s.groups is not None for s in samples) else ():
+        both.groups, places = _merged(both.groups, other.groups)
+        both.faults = {int(places[group]): text for group, text in other.faults.items()} | both.faults
+    if both.faults and both.groups is not None:
+        both.leave_out(np.isin(both.groups.codes, list(both.faults)))
     return both
 
 
@@ -48,6 +54,12 @@ def _merged(first: Groups | None, second: Groups | None) -> tuple[Groups, Any]:
         or not (first.keys or first.shape == second.shape)
     ):
         raise DataError("The new data must be grouped as the old were. Give the same by= or axis=.")
+    if first.labels and second.labels:
+        mine, theirs = first.columns(), second.columns()
+        if list(mine) != list(theirs) or not all(map(np.array_equal, mine.values(), theirs.values())):
+            raise DataError(
+                "The new data must have the coordinates of the old, in the same order. Align them."
+            )
     places, shape, keys = np.arange(second.count), first.shape, first.keys
     if first.keys:
         pairs = zip(first.keys.items(), second.keys.values(), strict=True)
@@ -62,4 +74,4 @@ def _merged(first: Groups | None, second: Groups | None) -> tuple[Groups, Any]:
         }
         union = by_keys(columns, np.ones(first.count + second.count, bool))
         places, shape, keys = union.codes[first.count :], union.shape, union.keys
-    return Groups(np.concatenate([first.codes, places[second.codes]]), shape, keys), places
+    return Groups(np.concatenate([first.codes, places[second.codes]]), shape, keys, first.labels), places

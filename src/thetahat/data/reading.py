@@ -1,14 +1,17 @@
 """The data keywords, which every verb shares, and the checks on them that need no model."""
 
+import sys
 from collections.abc import Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 
 from ..errors import DataError, choices, quoted
 from ..numerics.lanes import Array, Lane
-from .columns import Table, as_floats, library_of
-from .groups import Key, by_keys, slices
+from .columns import Table, as_floats, is_lazy, library_of
+from .groups import Labels, slices
+from .keys import Key, at_rows, by_keys, over_runs, run_heads
+from .labelled import is_labelled, unlabelled
 from .sample import Mask, Sample
 
 
@@ -24,6 +27,7 @@ class DataKeywords(TypedDict, total=False):
     truncate: Any
     by: Any
     axis: int | None
+    dim: Any
     missing: Literal["raise", "drop"]
 
 
@@ -33,42 +37,72 @@ _BLOCK = 65_536
 _GLIMPSE = 256
 
 
-def read_sample(x: Any, keywords: DataKeywords, table: Table, covariates: Sequence[str]) -> Sample:
+class Columns(NamedTuple):
+    """What the keywords hold, before any check. The main column is first."""
+
+    values: dict[str, Any]
+    labels: dict[str, str]
+    table: Table
+    given: dict[str, Any]
+    grid: Labels | None
+
+    @property
+    def lazy(self) -> bool:
+        return any(map(is_lazy, self.values.values()))
+
+    @property
+    def library(self) -> str | None:
+        return self.table.library or next(filter(None, map(library_of, self.values.values())), None)
+
+    @property
+    def drop(self) -> bool:
+        return self.given.get("missing") == "drop"
+
+
+def read_columns(x: Any, keywords: DataKeywords, covariates: Sequence[str]) -> Columns:
     given: dict[str, Any] = {key: value for key, value in keywords.items() if value is not None}
     for key in given:
         if key not in _KEYWORDS:
             raise DataError(f"There is no keyword {quoted(key)}. {choices(key, sorted(_KEYWORDS))}")
     if given.get("missing", "raise") not in ("raise", "drop"):
         raise DataError('missing= is "raise" or "drop".')
-    sources = _sources(x, given, covariates)
-    columns, labels, library = {}, {}, table.library
+    sources, grid = _sources(x, given, covariates), None
+    if "xarray" in sys.modules and is_labelled(next(iter(sources.values())), given.get("data")):
+        sources, given, grid = unlabelled(sources, given)
+    elif "dim" in given:
+        raise DataError("dim= names a dimension of an xarray input. For other arrays, give axis=.")
+    table, values, labels = Table(given.get("data")), {}, {}
     for key, source in sources.items():
-        column, labels[key] = table.fetch(source, key)
-        columns[key] = as_floats(column, labels[key])
-        library = library or library_of(column)
+        values[key], labels[key] = table.fetch(source, key)
+    return Columns(values, labels, table, given, grid)
 
-    main = next(iter(columns))
+
+def sample_of(read: Columns) -> Sample:
+    table, labels, given = read.table, dict(read.labels), read.given
+    columns = {key: as_floats(column, labels[key]) for key, column in read.values.items()}
+    main, before = next(iter(columns)), list(columns.values())
     layout = _align(columns, labels, given.get("axis"))
     if not columns[main].size:
         raise DataError(f"There are no data: {quoted(labels[main])} is empty. Give at least one value.")
     sample = Sample(
-        columns[main], columns[main], labels, columns.get("counts"), layout=layout, library=library
+        columns[main], columns[main], labels, columns.get("counts"), layout=layout, library=read.library
     )
-    sample.place = table.place
-    sample.covariates = {name: columns[f"covariate {name}"] for name in covariates}
-    drop = given.get("missing") == "drop"
+    sample.place, sample.borrowed = table.place, any(map(np.may_share_memory, before, columns.values()))
+    sample.covariates = {
+        k.removeprefix("covariate "): v for k, v in columns.items() if k.startswith("covariate ")
+    }
     if layout is not None:
         if "by" in given:
-            raise DataError("by= and axis= cannot be used together. Reshape the data to one long column.")
+            raise DataError("by= cannot be used with axis= or dim=. Reshape the data to one long column.")
         shape, axis = layout
-        sample.groups = slices(shape[:axis] + shape[axis + 1 :], shape[axis])
+        sample.groups = slices(shape[:axis] + shape[axis + 1 :], shape[axis], read.grid)
     elif "by" in given:
-        _group(sample, given["by"], table, drop)
-    if len(columns) == 1 and len(sample.low) > _BLOCK and sample.groups is None and not drop:
+        _group(sample, given["by"], table, read.drop)
+    if len(columns) == 1 and len(sample.low) > _BLOCK and sample.groups is None and not read.drop:
         sample.extent = _extent(sample.low[:: len(sample.low) // _GLIMPSE])
         sample.glimpsed = sample.extent is not None
     if not sample.glimpsed:
-        _check(sample, columns, drop)
+        _check(sample, columns, read.drop)
     return sample
 
 
@@ -173,14 +207,19 @@ def _group(sample: Sample, by: Any, table: Table, drop: bool) -> None:
         several = several or any(
             hasattr(key, "__len__") and not isinstance(key, str | bytes | tuple) for key in by[:9]
         )
-    keys, present = {}, np.ones(rows, bool)
+    columns: dict[str, Any] = {}
     for i, source in enumerate(by if several else [by]):
         column, label = table.fetch(source, f"group_{i}" if several else "group")
-        label += "_" * (label in keys)
+        columns[label + "_" * (label in columns)] = column
         sample.library = sample.library or library_of(column)
-        keys[label] = Key(column, label)
-        missing = keys[label].missing
-        if len(missing) != rows:
+    if rows > _BLOCK and (heads := run_heads(list(columns.values()), rows)) is not None:
+        keys = {label: Key(at_rows(column, heads), label) for label, column in columns.items()}
+        if not any(key.missing.any() for key in keys.values()):
+            sample.groups = over_runs(by_keys(keys, np.ones(len(heads), bool)), np.diff(heads, append=rows))
+            return
+    keys, present = {label: Key(column, label) for label, column in columns.items()}, np.ones(rows, bool)
+    for label, key in keys.items():
+        if len(missing := key.missing) != rows:
             raise DataError(
                 f"by= has {len(missing):,} keys for {rows:,} values. Give one key for each value."
             )

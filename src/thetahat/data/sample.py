@@ -1,13 +1,14 @@
 """The data of a fit: flat columns of equal length, and what is wrong with any of their rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DataError
+from ..errors import DataError, ModelError
 from ..numerics.lanes import Array, Lane, is_batch
 from .columns import place
 from .groups import Groups
@@ -47,6 +48,10 @@ class Sample:
     """Whether only a few rows have been checked so far, and ``extent`` is theirs."""
     borrowed: bool = False
     """Whether a column may be the caller's own array."""
+    summarized: bool = False
+    """Whether a few weighted rows stand for all, with the same sufficient statistics."""
+    chunks: Any = None
+    """The `Chunks` of a huge sample, of which these rows are a weighted miniature."""
 
     @property
     def exact(self) -> bool:
@@ -58,10 +63,38 @@ class Sample:
 
     def owned(self, *, reduced: bool) -> "Sample":
         """A copy that no change to the caller's arrays can reach, unless that would slow a large fit."""
-        if len(self.low) > (_LARGEST_COPIED_IF_REDUCED if reduced else _LARGEST_COPIED):
-            self.borrowed = True
+        if not self.borrowed or len(self.low) > (_LARGEST_COPIED_IF_REDUCED if reduced else _LARGEST_COPIED):
             return self
-        return self.mapped(np.ndarray.copy)
+        copy = self.mapped(np.ndarray.copy, self.groups)
+        copy.borrowed = False
+        return copy
+
+    def whole(self, purpose: str) -> "Sample":
+        """With every row, for what cannot do without them."""
+        if self.summarized or (self.chunks is not None and self.chunks.lazy):
+            holder = "a Summary no longer has" if self.summarized else "Dask never gathers"
+            raise ModelError(
+                f"{purpose} needs the rows themselves, which {holder}. Fit them in memory instead."
+            )
+        return self if self.chunks is None else self.chunks.gathered()
+
+    def for_covariates(self, names: Sequence[str]) -> "Sample":
+        """For a model that uses only these, and may refuse rows of its own."""
+        return replace(
+            self, covariates={name: self.covariates[name] for name in names}, faults=dict(self.faults)
+        )
+
+    def kinds(self) -> list[Any]:
+        """The rows that are exact, censored on each side, or ranges; None stands for all."""
+        if self.exact:
+            return [None]
+        kinds = (self.low < self.high) * (1 + (self.low == -np.inf) + 2 * (self.high == np.inf)).astype(
+            np.int8
+        )
+        return [rows for kind in range(5) if len(rows := np.flatnonzero(kinds == kind))]
+
+    def kept(self, rows: Mask) -> "Sample":
+        return self.mapped(itemgetter(rows), self.groups and self.groups.among(rows))
 
     def leave_out(self, rows: Mask) -> None:
         self.unused = rows if self.unused is None else self.unused | rows
@@ -84,22 +117,24 @@ class Sample:
 
         if self.groups is None:
             raise DataError(message(int(bad[0]), len(bad) - 1), int(bad[0]), label)
-        groups, first, counts = np.unique(self.groups.codes[bad], return_index=True, return_counts=True)
+        groups, first, counts = np.unique(self.groups.of(bad), return_index=True, return_counts=True)
         for group, row, count in zip(groups.tolist(), bad[first].tolist(), counts.tolist(), strict=True):
             self.faults[group] = message(row, count - 1)
         failed = np.zeros(self.groups.count, bool)
         failed[groups] = True
-        self.leave_out(failed[self.groups.codes])
+        self.leave_out(self.groups.spread(failed))
 
     def _place(self, row: int, label: str) -> str:
         if self.layout is None:
             return self.place(row, label)
         shape, axis = self.layout
+        if self.groups is not None and self.groups.labels is not None:
+            return place(row % shape[axis], label)
         *others, along = np.unravel_index(row, (*shape[:axis], *shape[axis + 1 :], shape[axis]))
         return place(int(np.ravel_multi_index((*others[:axis], along, *others[axis:]), shape)), label, shape)
 
-    def mapped(self, change: Callable[[Any], Any]) -> "Sample":
-        """The sample with a change, such as a copy or a selection of rows, made to each column."""
+    def mapped(self, change: Callable[[Any], Any], groups: Groups | None = None) -> "Sample":
+        """With a change, such as a copy or a selection of rows, made to each column; and these groups."""
 
         def each(column: Any) -> Any:
             return change(column) if is_batch(column) and column.ndim else column
@@ -113,7 +148,7 @@ class Sample:
             counts=each(self.counts),
             window=None if self.window is None else (each(self.window[0]), each(self.window[1])),
             covariates={name: change(column) for name, column in self.covariates.items()},
-            groups=None if self.groups is None else replace(self.groups, codes=change(self.groups.codes)),
+            groups=groups,
             unused=each(self.unused),
         )
         return changed

@@ -16,9 +16,10 @@ from ..data.groups import slices
 from ..data.sample import Sample
 from ..errors import ModelError
 from ..likelihood.batches import Batch
+from ..likelihood.chart import chart_of
 from ..likelihood.information import moves_a_sharp_end
 from ..nuisance.model import is_own_law
-from ..numerics.lanes import Array, Lane, stack
+from ..numerics.lanes import Array, Lane, choose_all, some, stack
 from .estimates import Estimates, natural
 from .outcomes import Outcome
 from .quantities import Target
@@ -35,6 +36,8 @@ class Refits(NamedTuple):
     """Each is ``(p, replicates)``, and NaN for a replicate with no estimate."""
 
     params: Array
+    near: Array
+    """The same, but finite where a limiting family is reached."""
     scores: Array
 
 
@@ -73,14 +76,20 @@ class Bootstrap:
         self._params = estimates.usable.reshape(size, -1)
         self.answered = np.flatnonzero(self._outcomes <= Outcome.OUT_OF_RANGE)
         self._pivotal = moves_a_sharp_end(task.model.structure)
-        self.refits = lru_cache(maxsize=4096)(self._refits)
+        self.refits = lru_cache(maxsize=256)(self._refits)
 
     def work(self, settings: Settings) -> float:
-        sizes = self.problems.sizes if settings.parametric else self.problems.rows
+        sizes = self.problems.sizes if settings.parametric or self._task.sample.chunks else self.problems.rows
         return float(cost_of(self._task.model, sizes[self.answered]).sum()) * (settings.replicates or USUAL)
 
     def _refits(self, problem: int, settings: Settings) -> Refits:
-        model, count, design = self._task.model, settings.replicates or USUAL, self.problems.sample(problem)
+        model, count, problems = self._task.model, settings.replicates or USUAL, self.problems
+        if (
+            not settings.parametric
+            and (whole := self._task.sample.whole("Resampling")) is not self._task.sample
+        ):
+            problems = Problems(model, whole)
+        design = problems.sample(problem)
         values = dict(zip(model.parameters, self._params[:, problem].tolist(), strict=True))
         if not settings.parametric:
             if self._pivotal:
@@ -99,25 +108,28 @@ class Bootstrap:
                 ) from None
             samples = replicates(model, one_row_each(design), values, count, settings.seed)
         start = self._task.start and {name: values[name] for name in self._task.start}
+        # An angle must stay on the turn of the estimate.
+        start = values if model.circular else start
         parts = []
         for sample in samples:
             assert sample.groups is not None
-            parts.append(np.full((2 * len(values), sample.groups.count), np.nan))
+            parts.append(np.full((3 * len(values), sample.groups.count), np.nan))
 
             def work(task: Task, batch: Batch) -> None:
                 solution = solve_batch(task, batch)
                 frame, point = solution.frame, solution.verdict.point
-                # Far along a ridge, a quantity is close to its limit though the parameters have none.
-                found = natural(solution._replace(limits=()))[0]
+                found = near = natural(solution)[0]
+                for approach in (approach for approach in solution.limits if some(approach.reached)):
+                    near = list(choose_all(approach.reached, approach.parameters(1e-6), near))
                 scores = solution.objective(moved(frame, point, values))[1 : len(point) + 1]
-                table = stack([*found, *scores], len(point[0]))
+                table = stack([*found, *near, *scores], len(point[0]))
                 parts[-1][:, batch.groups] = np.where(reached(solution), table, np.nan)
 
             each_batch(Task(model, sample, self._task.method, start), work)
-        return Refits(*np.split(np.hstack(parts), 2))
+        return Refits(*np.split(np.hstack(parts), 3))
 
     def values(self, problem: int, target: Target, settings: Settings) -> Array:
-        params = self.refits(problem, settings).params
+        params = self.refits(problem, settings)[target.quantity.parameter is None]
         return np.where(np.isnan(params).any(axis=0), np.nan, target.at(self._task.model, list(params)))
 
     def ends(self, problem: int, target: Target, estimate: float, request: Request) -> Ends:
@@ -131,7 +143,9 @@ class Bootstrap:
         values, shares = values[kept], np.array([request.share, 1 - request.share])
         ties = (values == estimate) | (np.abs(values - estimate) <= 1e-9 * _spread(values))
         bias = ndtri(np.mean((values < estimate) & ~ties) + np.mean(ties) / 2)
-        if self._pivotal:
+        ends = {self._task.model.parameters[edge.parameter] for edge in chart_of(self._task.model).edges}
+        own = target.quantity.names & set(self._task.model.parameters)
+        if self._pivotal and (own <= ends or (own & ends and abs(bias) > 1)):
             # An estimate of an end errs to one side, so its errors are turned about it.
             high, low = 2 * estimate - np.quantile(values, shares, method="inverted_cdf")
             return Ends(low, high, lost)

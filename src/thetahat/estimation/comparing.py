@@ -2,21 +2,21 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from ..data.columns import Table
-from ..data.reading import DataKeywords, read_sample
+from ..data.reading import Columns, DataKeywords
 from ..data.sample import Sample
 from ..errors import Error, FailedGroupsWarning, ModelError, quoted
-from ..likelihood.admission import check_names
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
 from ..nuisance.model import Marginalized
 from .comparison import CRITERIA, Comparison
 from .fitting import check_request, solved
+from .inputs import read_for
+from .lazy import lazily
 from .solving import Task
 
 Models = Mapping[str, ModelLike] | Iterable[ModelLike] | ModelLike | None
@@ -41,7 +41,7 @@ def compare(
     *,
     criterion: Literal["aic", "aicc", "bic"] = "aic",
     **keywords: Unpack[DataKeywords],
-) -> Comparison:
+) -> Any:
     """Fit models to the same data by maximum likelihood, and rank them.
 
     Parameters
@@ -63,36 +63,35 @@ def compare(
         raise ModelError(f"There is no criterion {quoted(criterion)}. Choose from 'aic', 'aicc', 'bic'.")
     if x is None and models is not None and "low" not in keywords and "high" not in keywords:
         raise ModelError("Give the models and then the data, or the data alone as compare(x=values).")
-    named, table, notes = named_models(models), Table(keywords.get("data")), list[str]()
-    for model in named.values() if table.names else ():
-        check_names(model, table.names)
-    fits, errors = {}, {}
+    named = named_models(models)
     with np.errstate(all="ignore"):
-        # One reading, so that a row that lacks any model's covariate is dropped for them all.
-        sample = read_sample(x, keywords, table, covariates_of(named)).owned(reduced=False)
-        if models is None:
-            families, notes = _suited(sample)
-            named = named_models(families)
-        for name, model in named.items():
-            covariates = {key: sample.covariates[key] for key in model.covariates}
-            try:
-                own = replace(sample, covariates=covariates, faults=dict(sample.faults))
-                fits[name] = solved(Task(model, own, "ml", None))
-            except Error as error:
-                errors[name] = error
-    if not fits:
-        name, first = next(iter(errors.items()))
-        first.args = (f"No model could be fitted. For {name}: {first}",)
-        raise first
-    result = Comparison(fits, {name: str(error) for name, error in errors.items()}, criterion, notes)
+        sample, verb = read_for(list(named.values()), x, keywords), partial(_compared, named, criterion)
+        if isinstance(sample, Columns):
+            if not named:
+                raise ModelError("Dask solves each block apart, so name the models to compare.")
+            return lazily(verb, sample)
+        result = verb(sample)
     if sample.groups is not None and (count := np.count_nonzero(result.best_name == "")):
         message = f"{count:,} of {sample.groups.count:,} groups have no best model; see reasons."
         warnings.warn(message, FailedGroupsWarning, stacklevel=2)
     return result
 
 
-def covariates_of(named: Mapping[str, Model]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for model in named.values() for name in model.covariates))
+def _compared(named: dict[str, Model], criterion: str, sample: Sample) -> Comparison:
+    fits, errors, notes = {}, {}, list[str]()
+    if not named:
+        families, notes = _suited(sample)
+        named = named_models(families)
+    for name, model in named.items():
+        try:
+            fits[name] = solved(Task(model, sample.for_covariates(model.covariates), "ml", None))
+        except Error as error:
+            errors[name] = error
+    if not fits:
+        name, first = next(iter(errors.items()))
+        first.args = (f"No model could be fitted. For {name}: {first}",)
+        raise first
+    return Comparison(fits, {name: str(error) for name, error in errors.items()}, criterion, notes)
 
 
 def named_models(models: Models) -> dict[str, Model]:

@@ -9,7 +9,7 @@ from ..errors import ModelError
 from ..likelihood.information import moves_a_sharp_end
 from ..numerics.lanes import Lane
 from ..tables import Page, number
-from .export import table_of
+from .export import dataset_of, table_of
 from .results import Result
 
 CRITERIA = {"aic": "AIC", "aicc": "AICc", "bic": "BIC"}
@@ -111,6 +111,16 @@ class Comparison:
         if self._sample.groups is not None:
             raise ModelError("Each group has its own best model. Use best_name, and fits[name].")
         return self.fits[self.best_name]
+
+    def _named_columns(self) -> list[tuple[str, Any]]:
+        figures = [(f"{name}_{key}", getattr(self, key)[name]) for name in self._given[0] for key in _COLUMNS]
+        return [("best", self.best_name), *figures]
+
+    def to_xarray(self) -> Any:
+        """For groups: the best model's name and each model's figures, as a Dataset."""
+        if self._sample.groups is None:
+            raise ModelError("to_xarray() is for groups. Use to_frame().")
+        return dataset_of(self._named_columns(), self._sample.groups, None)
 
     def _columns(self) -> dict[str, Lane]:
         """Each with a row for each group, and a column for each model."""

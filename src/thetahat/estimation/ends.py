@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..likelihood.transforms import LOG
 from ..models.functions import Functions
+from ..models.slots import Location
 from ..numerics.curvature import Jet
 from ..numerics.lanes import (
     Index,
@@ -42,15 +44,15 @@ def interval_end(solution: Solution, target: Target, sign: float, drop: Lane, va
     within = [wanted & (top - approach.value < drop) for approach in limits]
     for approach, near in zip(limits, within, strict=True):
         if some(near):
-            inner = inner & negate(approach.reached)
-            solution = solution._replace(
-                region=approach.fenced(solution.region, near, solution.verdict.point)
-            )
+            inner = inner & negate(near & approach.holds(solution.verdict.point))
+            solution = solution._replace(region=approach.fenced(solution.region, near))
     end: Sequence[Lane] = _end_near(solution, target, sign, drop, value, inner)
     for approach, near in zip(limits, within, strict=True):
         if some(near):
             found = _end_by_limit(solution, approach, target, sign, drop, near)
-            further = approach.reached | ((end[0] == end[0]) & ~(sign * (found[0] - end[0]) <= 0))
+            further = approach.holds(solution.verdict.point) | (
+                (end[0] == end[0]) & ~(sign * (found[0] - end[0]) <= 0)
+            )
             end = choose_all(near & (further | (sign * found[0] == np.inf)), found, end)
     for rival in solution.rivals:
         lower = solution.verdict.value - rival.value
@@ -59,10 +61,28 @@ def interval_end(solution: Solution, target: Target, sign: float, drop: Lane, va
             other = solution._replace(verdict=rival, limits=())
             found = _end_near(other, target, sign, drop - lower, target.estimate(other)[0], near)
             end = choose_all(near & (end[0] == end[0]) & ~(sign * (found[0] - end[0]) <= 0), found, end)
+    if solution.frame.model.circular:
+        limit = target.limit(solution, sign)
+        endless = limit, choose(finite(limit), End.BOUND, End.UNBOUNDED)
+        end = choose_all(wanted & _has_no_direction(solution, target, drop), endless, end)
+    if sign > 0 and target.quantity.parameter == solution.frame.threshold:
+        least = solution.frame.extreme(upper=False)
+        end = choose_all(end[0] > least, (least, End.BOUND), end)
     if is_rugged(solution.frame.model) and some(wanted):
         found = _outermost(solution, target, sign, drop), np.float64(End.OK)
         end = choose_all(wanted & ~(sign * (found[0] - end[0]) <= 1e-6 * abs(found[0] - value)), found, end)
     return end
+
+
+def _has_no_direction(solution: Solution, target: Target, drop: Lane) -> Lane:
+    """Whether angles may be uniform, so that nothing which depends on their mean is limited."""
+    chart, verdict = solution.frame.chart, solution.verdict
+    places = {chart.names[i] for p in chart.predictors if isinstance(p.slot, Location) for i in p.members}
+    point = [
+        u - 50.0 * (transform is LOG) for u, transform in zip(verdict.point, chart.transforms, strict=True)
+    ]
+    level = verdict.value - solution.objective(point)[0] < drop
+    return level & bool(LOG in chart.transforms and places & target.quantity.names)
 
 
 def _end_by_limit(
@@ -73,7 +93,8 @@ def _end_by_limit(
     end: Sequence[Lane] = value, choose(finite(value), End.BOUND, End.UNBOUNDED)
     if (other := target.counterpart(approach)) is not None:
         end = interval_end(approach.solution, other, sign, drop - (top - approach.value), value)
-    wanted = wanted & (approach.reached | (approach.path.limit.rival & approach.is_summit))
+    only = approach.holds(solution.verdict.point)
+    wanted = wanted & (only | (approach.path.limit.rival & approach.is_summit))
     wanted = wanted & ~(sign * end[0] >= sign * target.limit(solution, sign))
     if some(wanted) and some(wanted := wanted & (top - approach.near.value < drop)):
         ridge = solution._replace(
@@ -82,7 +103,7 @@ def _end_by_limit(
         there = target.evaluator(solution.frame)(ridge.verdict.point, None)[0]
         found = _end_near(ridge, target, sign, drop - (top - ridge.verdict.value), there, wanted)
         further = (sign * (found[0] - end[0]) > 0) | (end[0] != end[0])
-        end = choose_all(wanted & (further | (approach.reached & (found[0] != found[0]))), found, end)
+        end = choose_all(wanted & (further | (only & (found[0] != found[0]))), found, end)
     return end
 
 
@@ -252,7 +273,7 @@ def _with_strides(solution: Solution) -> Region:
         choose((abs(side) == 1) & negate(stop), 0.4 * abs(u), np.inf) if own is None else own
         for own, side, stop, u in zip(region.reach, verdict.sides, stops, verdict.point, strict=True)
     ]
-    return Region(region.lower, region.upper, reach, region.rounding)
+    return Region(region.lower, region.upper, reach, region.corners)
 
 
 def _follow(
@@ -274,6 +295,14 @@ def _follow(
         singular=frame.singular or frame.model.multimodal((), False),
         origin=None if origin is None else take(origin, index),
     )
+    if frame.threshold and frame.singular and some(lost := found[1] == End.FAILED):
+        # A ridge that is lost as the threshold closes on a value leads to where the likelihood is unbounded.
+        at, constants = frame.chart.names.index(frame.threshold), take(frame.constants, index)
+        (least,) = take([frame.extreme(upper=False)], index)
+        before, after = (
+            least - frame.chart.natural(*p, *constants)[at] for p in (take(verdict.point, index), found[2:])
+        )
+        found = choose_all(lost & (after < before / 3), (np.inf, End.UNBOUNDED, *found[2:]), found)
     if index is None:
         return found
     results = stack(failure, len(wanted))

@@ -162,5 +162,5 @@ def reasons_in(solution: Solution) -> dict[int, str]:
 
     return {
         i: words(outcome[i], equal[i], *sides[:, i])
-        for i in np.flatnonzero(outcome > Outcome.OUT_OF_RANGE).tolist()
+        for i in np.flatnonzero((outcome > Outcome.OUT_OF_RANGE) & (outcome != Outcome.BAD_DATA)).tolist()
     }

@@ -1,10 +1,12 @@
 """A result as plain data, and as a table."""
 
 import math
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import Error
 from ..models.model import Given
 from .intervals import Interval
 
@@ -93,19 +95,39 @@ def as_frame(result: "Result", intervals: list[Interval]) -> Any:
         columns = {"quantity": list(result.params), "estimate": list(result.params.values())}
         columns["se"] = list(result.se.values())
     else:
-        named = [*sample.groups.columns().items()]
-        for name, value, se in zip(result.params, result.params.values(), result.se.values(), strict=True):
-            named += [] if intervals else [(name, value), (f"{name}_se", se)]
-        for i in intervals:
-            named += [
-                (i.of, i.estimate),
-                (f"{i.of}_se", i.se),
-                (f"{i.of}_low", i.low),
-                (f"{i.of}_high", i.high),
-            ]
-        named += [(name, getattr(result, name)) for name in ("loglik", "aic", "bic", "n", "status")]
-        return table_of(named, sample.library)
+        return table_of([*sample.groups.columns().items(), *named_columns(result, intervals)], sample.library)
     return table_of(list(columns.items()), sample.library)
+
+
+def named_columns(result: "Result", intervals: list[Interval]) -> list[tuple[str, Any]]:
+    named = []
+    for name, value, se in zip(result.params, result.params.values(), result.se.values(), strict=True):
+        named += [] if intervals else [(name, value), (f"{name}_se", se)]
+    for i in intervals:
+        named += [(i.of, i.estimate), (f"{i.of}_se", i.se), (f"{i.of}_low", i.low), (f"{i.of}_high", i.high)]
+    return named + [(name, getattr(result, name)) for name in ("loglik", "aic", "bic", "n", "status")]
+
+
+def xarray_for(purpose: str) -> Any:
+    try:
+        import xarray
+    except ImportError:
+        raise Error(f'{purpose} needs xarray. Install it with: pip install "thetahat[xarray]"') from None
+    return xarray
+
+
+def dataset_of(named: list[tuple[str, Any]], groups: Any, result: Any) -> Any:
+    """Names are made fit for NetCDF, and each variable keeps its own as ``long_name``."""
+    xarray, (dims, coords) = xarray_for("to_xarray()"), groups.as_labelled()
+    variables: dict[str, Any] = {}
+    for name, values in named:
+        safe = re.sub(r"[\x00-\x1f\x7f]", "_", name.strip().replace("/", " over "))
+        safe = safe if safe[:1].isalnum() or safe[:1] == "_" else f"_{safe}"
+        while safe in variables or safe in coords or safe in dims:
+            safe += "_"
+        variables[safe] = dims, getattr(values, "values", values).reshape(groups.shape), {"long_name": name}
+    described = {"model": repr(result.model), "method": result.method} if hasattr(result, "model") else {}
+    return xarray.Dataset(variables, coords, described)
 
 
 def table_of(named: list[tuple[str, Any]], library: Any) -> Any:

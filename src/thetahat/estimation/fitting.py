@@ -3,19 +3,19 @@
 import numbers
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from ..data.columns import Table
-from ..data.reading import DataKeywords, read_sample
+from ..data.reading import Columns, DataKeywords
 from ..data.sample import Sample
 from ..errors import FailedGroupsWarning, ModelError, choices, quoted
-from ..likelihood.admission import check_names
-from ..likelihood.objective import vouches_for_its_data
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
 from .estimators import Method, check_method
+from .inputs import read_for
+from .lazy import lazily
 from .notes import failure_summary
 from .results import Fit, GroupedFit
 from .solving import Task, solve_groups, solve_sample
@@ -36,13 +36,14 @@ def fit(
     model : Model or str
         Such as ``th.Weibull()``, ``"gev"`` or ``"Weibull(shape=2)"``.
     x : array-like or str
-        Exact values. This and each keyword below may name a column of ``data``.
+        Exact values. This and each keyword below may name a column of ``data``. It may also be an xarray
+        or a Dask array, or a `Summary`.
     method : {"ml", "moments", "lmoments", "spacings"}
         Maximum likelihood, moments, L-moments, or the maximum product of spacings.
     start : dict, optional
         Where the search begins. A built-in family needs none.
     data : table or dict
-        A pandas, polars or Arrow table, or a dict of arrays.
+        A pandas, polars, Arrow or Dask table, an xarray Dataset, or a dict of arrays.
     low, high : array-like
         Instead of ``x``: each value lies in the closed range. A missing or infinite end is open.
     right_censored, left_censored : array-like
@@ -55,12 +56,14 @@ def fit(
         One fit for each group.
     axis : int
         One fit for each slice along this axis.
+    dim : str or list of str
+        For xarray, the dimensions that a sample runs along.
     missing : {"raise", "drop"}
         What to do with a row that lacks a value.
 
     Returns
     -------
-    Fit, or GroupedFit with ``by`` or ``axis``.
+    Fit, or GroupedFit with ``by``, ``axis`` or ``dim``; a Lazy one of those if Dask holds the groups.
 
     Raises
     ------
@@ -77,9 +80,13 @@ def fit(
     model = as_model(model)
     check_request(model, method, start)
     with np.errstate(all="ignore"):
-        sample = read_for(model, x, keywords)
-        check_method(model, method, sample)
-        result = solved(Task(model, sample, method, dict(start) if start else None))
+        sample, verb = (
+            read_for([model], x, keywords),
+            partial(_fitted, model, method, dict(start) if start else None),
+        )
+        if isinstance(sample, Columns):
+            return lazily(verb, sample)
+        result = verb(sample)
     if sample.groups is not None and (reasons := result._reasons):
         first, summary = min(reasons), failure_summary(result._estimates)
         message = f"{summary} The first is {sample.groups.label(first)}: {reasons[first]}"
@@ -87,19 +94,16 @@ def fit(
     return result
 
 
+def _fitted(model: Model, method: str, start: Mapping[str, float] | None, sample: Sample) -> Fit | GroupedFit:
+    sample = sample if method == "ml" else sample.whole(f'method="{method}"')
+    check_method(model, method, sample)
+    return solved(Task(model, sample, method, start))
+
+
 def solved(task: Task) -> Fit | GroupedFit:
     if task.sample.groups is None:
         return Fit(task, *solve_sample(task), {})
     return GroupedFit(task, *solve_groups(task))
-
-
-def read_for(model: Model, x: Any, keywords: DataKeywords) -> Sample:
-    """The data as a result keeps them."""
-    table = Table(keywords.get("data"))
-    if table.names:
-        check_names(model, table.names)
-    sample = read_sample(x, keywords, table, model.covariates)
-    return sample.owned(reduced=sample.glimpsed and vouches_for_its_data(model))
 
 
 def check_free(model: Model) -> None:

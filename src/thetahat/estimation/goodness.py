@@ -47,7 +47,7 @@ class GoodnessOfFit(NamedTuple):
 
 def goodness_of_fit(result: Result, test: str | None, settings: Settings) -> GoodnessOfFit:
     model, count = result.model, settings.replicates or _USUAL
-    test, problems = _chosen(model, test), Problems(model, result._task.sample)
+    test, problems = _chosen(model, test), Problems(model, result._task.sample.whole("A test of fit"))
     fitted = np.flatnonzero(np.ravel(result._estimates.outcome) <= Outcome.OUT_OF_RANGE)
     if cost_of(model, problems.sizes[fitted]).sum() * count > MOST_WORK:
         raise ModelError(

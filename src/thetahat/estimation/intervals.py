@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import ModelError, choices, quoted
 from ..numerics.lanes import Lane, choose, choose_all, some
 from ..numerics.threads import spread
+from .dormant import awake
 from .ends import divides_by_zero, interval_end
 from .maximum import Solution
 from .outcomes import Outcome
@@ -90,10 +91,17 @@ def gathered(
         if count is None:
             return work(solutions[0])
         columns = [np.full(count, fill, float) for fill in fills]
-        for solution, parts in zip(solutions, spread(work, solutions), strict=True):
-            answered = solution.verdict.outcome <= Outcome.OUT_OF_RANGE
-            for column, part, fill in zip(columns, parts, fills, strict=True):
-                column[solution.frame.batch.groups] = choose(answered, part, fill)
+
+        def write(held: Solution) -> None:
+            solution = awake(held)
+            answered = np.broadcast_to(
+                solution.verdict.outcome <= Outcome.OUT_OF_RANGE, np.shape(solution.frame.centre)
+            )
+            rows = np.asarray(solution.frame.batch.groups)[answered]
+            for column, part in zip(columns, work(solution), strict=True):
+                column[rows] = np.broadcast_to(part, answered.shape)[answered]
+
+        spread(write, solutions, what="Finding intervals")
     return columns
 
 

@@ -51,7 +51,15 @@ class Approach:
     @cached_property
     def value(self) -> Lane:
         verdict = self.solution.verdict
-        return choose(verdict.outcome <= Outcome.BOUNDARY, verdict.value, -np.inf)
+        edges, sound = self.solution.frame.edges, verdict.outcome <= Outcome.BOUNDARY
+        for i, side in enumerate(verdict.sides):
+            # A family that is itself at a limit is no answer, unless that is an end of its support.
+            sound = sound & (
+                (side == 0)
+                | ((side < 0) & edges.get((i, 0), False))
+                | ((side > 0) & edges.get((i, 1), False))
+            )
+        return choose(sound, verdict.value, -np.inf)
 
     @cached_property
     def values(self) -> dict[str, Lane]:
@@ -133,17 +141,20 @@ class Approach:
         point = self._point(t)
         return point, bool(np.any(self._point(t / 2)[i] > point[i]))
 
-    def fenced(self, region: Region, wanted: Lane, inside: Sequence[Lane] | None = None) -> Region:
+    def holds(self, point: Sequence[Lane]) -> Lane:
+        """Whether a point is on the last of the way, or stands for the limit itself."""
+        (wall, upper), i = self._wall, self.path.lead
+        return self.reached | ((point[i] >= wall[i]) == upper)
+
+    def fenced(self, region: Region, wanted: Lane) -> Region:
         """The region without the last of the way, where floats cannot follow the ridge."""
         (point, upper), i = self._wall, self.path.lead
-        if inside is not None:
-            wanted = wanted & ((inside[i] < point[i]) == upper)
         bounds = [list(region.lower), list(region.upper)]
         before = bounds[upper][i]
         bounds[upper][i] = choose(
             wanted, point[i], (np.inf if upper else -np.inf) if before is None else before
         )
-        return Region(bounds[0], bounds[1], region.reach, region.rounding)
+        return Region(bounds[0], bounds[1], region.reach, region.corners)
 
     @cached_property
     def near(self) -> Verdict:
@@ -218,7 +229,8 @@ def with_limits(solution: Solution) -> Solution:
     approaches = [Approach(solution, p, m) for p in paths if (m := _limiting_model(frame, p)) is not None]
     for i, approach in enumerate(approaches):
         outcome, value, lead = solution.verdict.outcome, solution.verdict.value, approach.path.lead
-        firm = (outcome == Outcome.OK) & (solution.covariance[lead][lead] < 1)
+        put_off = outcome == Outcome.BAD_DATA
+        firm = put_off | ((outcome == Outcome.OK) & (solution.covariance[lead][lead] < 1))
         if every(firm) and not approach.path.limit.rival and frame.chart.footed is None:
             continue
         spike = (outcome == Outcome.PINCHED) | ((outcome == Outcome.UNBOUNDED) & frame.singular)
@@ -227,7 +239,7 @@ def with_limits(solution: Solution) -> Solution:
         higher = (
             spike | negate(value > approach.value + slack) | approach.has_swallowed(solution.verdict.point)
         )
-        higher = higher & finite(approach.value)
+        higher = higher & finite(approach.value) & negate(put_off)
         if not some(higher):
             continue
         if some(inner := higher & negate(approach.is_summit)):
@@ -241,4 +253,18 @@ def with_limits(solution: Solution) -> Solution:
             approach.reached = reached
         for earlier in approaches[:i]:
             earlier.reached = earlier.reached & negate(higher)
+    for approach in approaches:
+        if approach.path.limit.rival:
+            # That family's own likelihood is higher still, and has no maximum.
+            other, own = approach.solution.verdict, solution.verdict
+            lost = (
+                (other.outcome <= Outcome.RIDGE)
+                & (approach.value == -np.inf)
+                & (other.value > own.value + 1e-6)
+            )
+            solution = solution._replace(
+                verdict=own._replace(
+                    outcome=choose(lost & (own.outcome <= Outcome.BOUNDARY), Outcome.RIDGE, own.outcome)
+                )
+            )
     return solution._replace(limits=approaches, rivals=_distinct(solution, approaches))

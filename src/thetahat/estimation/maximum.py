@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from .limits import Approach
 
 _STEPS, _NONLINEAR_STEPS = 100, 1000
+_STRAGGLERS = 0.04
 _MOST_RIVALS, _MANY = 4, 100
 
 
@@ -62,7 +63,8 @@ class _Found(NamedTuple):
     rivals: Sequence[Verdict] = ()
 
 
-def maximum_likelihood(frame: Frame, start: Mapping[str, Lane] | None) -> Solution:
+def maximum_likelihood(frame: Frame, start: Mapping[str, Lane] | None, *, hurried: bool = False) -> Solution:
+    """If ``hurried``, a few problems that are not quickly solved are left as `Outcome.BAD_DATA`."""
     objective, starter = objective_of(frame), Starter(frame, start)
     region, size = frame.region(starter.reach), len(starter.point)
     # The Hessian is from one step before the top, and its error is that step over the root of the count.
@@ -84,34 +86,42 @@ def maximum_likelihood(frame: Frame, start: Mapping[str, Lane] | None) -> Soluti
             if rough.outcome == Outcome.OK:
                 # A few rows cannot rank maxima.
                 first, search = list(rough.point), bool(others and frame.chart.latent)
-        verdict, covariance, rivals = _climb(objective, starter, region, first, tolerance, search)
+        verdict, covariance, rivals = _climb(objective, starter, region, first, tolerance, search, hurried)
 
     if frame.model.differenced:
         verdict = unless_cornered(objective, verdict)
     for i, lost in frame.redundant.items():
         sides = [choose(lost, 2 * (j == i), side) for j, side in enumerate(verdict.sides)]
         verdict = verdict._replace(outcome=choose(lost, Outcome.FLAT, verdict.outcome), sides=sides)
-    if covariance is None:
-        pinned = [side != 0 for side in verdict.sides]
-        inverse = Metric(verdict.jet, size, pinned).inverse()
-        covariance = [[choose(pinned[i], 0.0, entry) for entry in row] for i, row in enumerate(inverse)]
-    return Solution(frame, objective, region, verdict, covariance, rivals)
+    return Solution(frame, objective, region, verdict, covariance or covariance_of(verdict), rivals)
+
+
+def covariance_of(verdict: Verdict) -> list[list[Lane]]:
+    pinned = [side != 0 for side in verdict.sides]
+    inverse = Metric(verdict.jet, len(pinned), pinned).inverse()
+    return [[choose(pinned[i], 0.0, entry) for entry in row] for i, row in enumerate(inverse)]
 
 
 def _may_have_rivals(frame: Frame) -> bool:
     chart = frame.chart
     free = [predictor.slot.name for predictor in chart.predictors]
-    return bool(chart.nonlinear) or frame.model.multimodal(free, bool(chart.inner))
+    return bool(chart.nonlinear) or frame.rugged or frame.model.multimodal(free, bool(chart.inner))
 
 
 def _climb(
-    function: Function, starter: Starter, region: Region, start: Sequence[Lane], tolerance: Lane, search: bool
+    function: Function,
+    starter: Starter,
+    region: Region,
+    start: Sequence[Lane],
+    tolerance: Lane,
+    search: bool,
+    hurried: bool = False,
 ) -> _Found:
     """The verdict on each problem, and the covariance if it came as a by-product."""
     size, nonlinear = len(start), bool(starter.frame.chart.nonlinear)
-    climb = maximize(
-        function, start, region, tolerance, limit=_NONLINEAR_STEPS if nonlinear and not search else _STEPS
-    )
+    hurried = hurried and not (search or nonlinear or starter.frame.edges or region.corners)
+    limit = _NONLINEAR_STEPS if nonlinear and not search else _STEPS
+    climb = maximize(function, start, region, tolerance, limit=limit, stragglers=_STRAGGLERS * hurried)
     labels = Labels(starter.frame)
     climb, start = labels.relabelled(function, climb, start, None)
     covariance = Metric(climb.jet, size).inverse()
@@ -129,6 +139,11 @@ def _climb(
     if every(clean) and not search:
         return _Found(verdict, covariance)
 
+    if hurried and np.mean(clean) > 1 - 2 * _STRAGGLERS:
+        return _Found(verdict._replace(outcome=choose(clean, Outcome.OK, Outcome.BAD_DATA)), covariance)
+    if hurried:
+        return _climb(function, starter, region, start, tolerance, search)
+
     count, examine = np.size(clean), partial(judge, function, starter, region)
     tables, owners = [stack(verdict.flat(), count)], [np.arange(count)]
     if len(unclear := np.flatnonzero(np.logical_not(clean))):
@@ -137,10 +152,22 @@ def _climb(
     # Many values, each averaged over a smooth prior, leave no narrow maxima.
     model, rows = starter.frame.model, len(starter.frame.sketch.values)
     gentle = isinstance(model, Marginalized) and model.recipe.is_gentle and rows >= _MANY
-    failed = tables[0][0] > Outcome.BOUNDARY
+    failed, sketch = tables[0][0] > Outcome.BOUNDARY, starter.frame.sketch
+    lines = bool(search and model.composite and model.searches and starter.frame.chart.inner)
+    # No other start can find a spread in values that are all equal.
+    hopeless = (
+        (sketch.low == sketch.high)
+        & (tables[0][0] != Outcome.NO_START)
+        & (
+            size > 1
+            and not nonlinear
+            and len(starter.frame.batch.terms) == 1
+            and not starter.frame.chart.columns
+        )
+    )
     # A stationary point that Newton's method closed on slowly may be an inflection.
     doubtful = (tables[0][0] == Outcome.OK) & (climb.contraction > QUADRATIC)
-    for scatter, again in (False, ~failed & (search | doubtful)), (True, failed):
+    for scatter, again in (False, ~failed & (search | doubtful)), (True, (failed & ~hopeless) | lines):
         if again.any():
             peak = verdict if gentle and not scatter else None
             problems = np.flatnonzero(again)

@@ -118,7 +118,9 @@ def _limits_reached(null: Model, model: Model, design: dict[str, Lane]) -> list[
     def given(law: Model, columns: dict[str, Lane]) -> Any:
         return {name: columns[name] for name in law.covariates} or None
 
-    scores = np.linspace(-6, 6, 49)
+    rough = null.cornered or model.cornered or (null.composite and not null.discrete)
+    scores = np.linspace(-6, 6, 1201 if rough else 49)
+    design = {name: column[:: -(-len(column) // 40) if rough else 1] for name, column in design.items()}
     x, weights = null.quantile(ndtr(scores), given=given(null, design)), np.exp(-scores * scores / 2)
     if null.discrete and (span := (x[..., -1] - x[..., 0]).max()) < _WIDEST:
         x = x[..., :1] + np.arange(span + 1)
@@ -147,7 +149,9 @@ def _limits_reached(null: Model, model: Model, design: dict[str, Lane]) -> list[
     lopsided = [abs((i.high - i.low) / (2 * 1.96 * i.se) - 1) > 0.02 for i in intervals.values()]
     structure = model.structure
     origin = symbols_in(structure.expressions[structure.threshold]) if structure.threshold else set()
-    if origin & {structure.symbols[name] for name in model.parameters} or (not limits and any(lopsided)):
+    if origin & {structure.symbols[name] for name in model.parameters} or (
+        not limits and any(lopsided) and not model.cornered
+    ):
         raise ModelError(
             f"{model} is not known to be regular where it is the smaller model, as with a free threshold, so "
             f"the ratio need not be a chi-square. {_INSTEAD}"

@@ -70,7 +70,9 @@ def fit_notes(task: Task, estimates: Estimates) -> list[str]:
             (estimates.lead >= 1e-7) & (estimates.lead < CLOSE_RIVAL) & (not is_rugged(model)),
             "Another maximum is nearly as high. Standard errors ignore it; profile intervals allow for it.",
         )
-        if chart.nonlinear and not (is_rugged(model) and len(model.parameters) == 1):
+        if (chart.nonlinear or (model.circular and chart.inner)) and not (
+            is_rugged(model) and len(model.parameters) == 1
+        ):
             notes.append("With a nonlinear expression the maximum is local: there may be a higher one.")
         elif model.differenced or (model.composite and model.searches):
             notes.append("This is the best regular maximum from many starts: there may be a higher one.")
@@ -124,7 +126,7 @@ def _cautions(task: Task, estimates: Estimates) -> list[str]:
 
 def interval_notes(estimates: Estimates, on_edges: Lane, split: Lane) -> list[str]:
     answered, events = estimates.outcome <= Outcome.OUT_OF_RANGE, estimates.events
-    few = f"fewer than {FEW_EVENTS}" if np.ndim(events) else str(int(events))
+    few = f"fewer than {FEW_EVENTS}" if np.ndim(events) else str(round(float(events)))
     kind = "value" if np.all(events == estimates.n) else "uncensored value"
     sentences = {
         f"With {few} {kind}{'s' * (few != '1')}, a large-sample interval may cover less than it says.": (

@@ -28,11 +28,13 @@ class Problems:
     """The samples of a fit: one, or each group's rows."""
 
     def __init__(self, model: Model, sample: Sample) -> None:
-        self._rows = admit(model, sample)[0]
+        if not sample.exact or sample.covariates or any(map(np.ndim, sample.window or ())):
+            sample = sample.whole("A simulation with censoring, covariates or limits for each row")
+        self._rows = replace(admit(model, sample)[0], chunks=None)
         self.count = 1 if sample.groups is None else sample.groups.count
         groups = self._rows.groups
         self._codes = np.zeros(len(self._rows.low), np.intp) if groups is None else groups.codes
-        self.sizes = np.bincount(self._codes, self._rows.counts, self.count).astype(np.int64)
+        self.sizes = np.bincount(self._codes, self._rows.counts, self.count).round().astype(np.int64)
         self.rows = np.bincount(self._codes, minlength=self.count)
         rows = self._rows
         self.plain = rows.exact and not rows.covariates and not any(map(np.ndim, rows.window or ()))
@@ -76,7 +78,7 @@ class Problems:
 def one_row_each(sample: Sample, largest: float = np.inf) -> Sample:
     """A design with no counts, of at most ``largest`` rows."""
     ends = np.arange(1, len(sample.low) + 1) if sample.counts is None else sample.counts.cumsum()
-    size = int(min(ends[-1], largest))
+    size = round(min(ends[-1], largest))
     rows = np.searchsorted(ends, (np.arange(size) + 0.5) * ends[-1] / size)
     return replace(sample.mapped(lambda column: column[rows]), counts=None)
 

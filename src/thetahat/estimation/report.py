@@ -87,7 +87,7 @@ def describe(result: "Result", intervals: list[Interval], given: Given, *, error
         notes.append("A dash is a number that does not exist, or that could not be found.")
 
     if sample.groups is None:
-        censored = result.n - int(result._estimates.events)
+        censored = result.n - round(float(result._estimates.events))
         title += f", n = {result.n:,}" + (f" ({censored:,} censored)" if censored else "")
         criteria = f"Log-likelihood {result.loglik:z.3f}, AIC {result.aic:.3f}, BIC {result.bic:.3f}."
         return Page(

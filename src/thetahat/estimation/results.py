@@ -14,6 +14,7 @@ from ..numerics.lanes import Lane
 from .bootstrap import USUAL
 from .diagnosis import STATUSES
 from .estimates import Estimates
+from .export import dataset_of, named_columns
 from .intervals import END_STATUSES, Estimate, Interval, check_request
 from .maximum import Solution
 from .notes import failure_summary, fit_notes, stepped_note
@@ -112,7 +113,7 @@ class Result:
     @property
     def n(self) -> Any:
         """The number of observations: the sum of ``counts=``, censored ones included."""
-        return self._shaped(np.asarray(self._estimates.n).astype(np.int64))
+        return self._shaped(np.round(self._estimates.n).astype(np.int64))
 
     @property
     def aic(self) -> Any:
@@ -438,7 +439,7 @@ class GroupedFit(Result):
         return self._task.sample.groups
 
     def _shaped(self, values: Lane) -> Any:
-        return np.array(values).reshape(self._groups.shape)
+        return self._groups.shaped(values)
 
     @property
     def cov(self) -> Any:
@@ -455,3 +456,10 @@ class GroupedFit(Result):
     def reasons(self) -> Any:
         """Why each group has no answer; empty text for those that have one."""
         return self._groups.texts(self._reasons)
+
+    def _named_columns(self, of: Names = None, **options: Unpack[IntervalOptions]) -> list[tuple[str, Any]]:
+        return named_columns(self, [] if of is None else self._intervals(of, **options))
+
+    def to_xarray(self, of: Names = None, **options: Unpack[IntervalOptions]) -> Any:
+        """The columns of `to_frame` as a Dataset over the groups, which can be written to NetCDF."""
+        return dataset_of(self._named_columns(of, **options), self._groups, self)

@@ -102,7 +102,7 @@ def return_to_ridge(
     for at, (i, j) in enumerate(triangle(size), size + 1):
         bend = bend + of[at] * tangent[i] * tangent[j] * (1 if i == j else 2)
     # At a corner the tilt is only a guess, so the penalty must do the work.
-    stiffness = _STIFFNESS * (1 / variance + abs(tilt * bend) + tilt * tilt) * (1e3 if region.rounding else 1)
+    stiffness = _STIFFNESS * (1 / variance + abs(tilt * bend) + tilt * tilt) * (1e3 if region.corners else 1)
     if some(pressed):
         # Lean on the bound, or the search would creep up to it and never learn whether it can be reached.
         tilt = choose(pressed, tilt + stiffness**0.5, tilt)

@@ -10,7 +10,7 @@ from .outcomes import Verdict
 from .starts import Starter
 
 _SEED = 20_240_229
-_SCATTERED = 12
+_SCATTERED, _TILTED = 12, 200
 _MOST_TRIED = 2**18
 
 
@@ -32,7 +32,7 @@ def best_starts(
     scaled = any(isinstance(predictor.slot, Scale) for predictor in starter.frame.chart.predictors)
     wanted = min((3 if scaled or blind else 10) + 3 * blind, 16) + 2 * scatter + starter.frame.model.searches
     found = []
-    share = max(1, _MOST_TRIED // (32 + _draws(starter, scatter)))
+    share = max(1, _MOST_TRIED // (32 + _draws(starter, scatter) + _TILTED * starter.frame.model.composite))
     for first in range(0, len(problems), share):
         some = problems[first : first + share]
         trials = trial_points(starter, some, scatter=scatter)
@@ -62,7 +62,24 @@ def trial_points(starter: Starter, problems: Integers, *, scatter: bool) -> Arra
     """The family's starts and random ones, ``(p, k, problems)``."""
     suggested = [starter.point, *starter.alternatives()]
     trials = np.stack([stack(take(point, problems), len(problems)) for point in suggested], axis=1)
+    if (
+        starter.frame.model.composite
+        and starter.frame.model.searches
+        and starter.frame.chart.inner
+        and scatter
+    ):
+        trials = _tilted(starter, trials, problems)
     return np.concatenate([trials, _random(starter, trials, problems, _draws(starter, scatter))], axis=1)
+
+
+def _tilted(starter: Starter, around: Array, problems: Integers) -> Array:
+    """A mixture's components with slopes of their own, which no split of the ordered values suggests."""
+    rng, points = np.random.default_rng(_SEED), around[:, np.arange(_TILTED) % around.shape[1]].copy()
+    for predictor in starter.frame.chart.predictors:
+        for i in predictor.members[1:]:
+            if (unit := take(starter.units, problems)[i]) is not None:
+                points[i] += unit * rng.choice([-1, 1], (_TILTED, 1)) * rng.uniform(0.3, 1.5, (_TILTED, 1))
+    return points
 
 
 def _draws(starter: Starter, scatter: bool) -> int:

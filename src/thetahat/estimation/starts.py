@@ -12,7 +12,7 @@ from ..likelihood.terms import ABOVE, BELOW, BETWEEN, EXACT
 from ..likelihood.transforms import IDENTITY, RECIPROCAL
 from ..models.law import Start
 from ..models.slots import Arguments, Location, LogLocation
-from ..numerics.lanes import Lane, choose, finite, larger
+from ..numerics.lanes import Lane, choose, choose_all, finite, larger
 from ..numerics.sketch import Sketch
 from ..symbolic.primitive import symbols_in
 from ..symbolic.source import compile_values
@@ -26,6 +26,16 @@ def _known_slots(chart: Chart) -> Any:
     names = [name for name in (structure.threshold, structure.trials and structure.trials.name) if name]
     names = [name for name in names if symbols_in(structure.expressions[name]) <= set(inputs)]
     return names, compile_values([structure.expressions[name] for name in names], inputs)
+
+
+def _circular_slope(sketch: Sketch, angles: Lane, column: Lane, size: Lane) -> Lane:
+    """The one that leaves the angles closest together, among those of up to a few turns over the data."""
+    best, top = 0.0 * size, 0.0 * size
+    for turn in sorted(np.arange(-40, 41) / 8, key=abs):
+        length = abs(sketch.average(np.exp(1j * (angles - turn / size * column))))
+        # Evenly spaced covariates give equal peaks, and the gentlest slope then stands.
+        best, top = choose_all(length > 1.02 * top, (turn / size, length), (best, top))
+    return best
 
 
 class Starter:
@@ -85,6 +95,8 @@ class Starter:
         left = left - self.frame.centre if predictor.centred else left
         for j in range(predictor.absorbing):
             slope = sketch.average(left * design.columns[j]) / design.squares[j]
+            if self.frame.model.circular and np.ndim(design.columns[j]) == left.ndim:
+                slope = _circular_slope(sketch, left, design.columns[j], np.sqrt(design.squares[j]))
             self._slopes[predictor.members[j]] = slope
             left = left - slope * design.columns[j]
         self._residuals = sketch.like(np.exp(left) if logged else left)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.groups import Groups
+from ..data.groups import Groups, Labels
 from ..data.sample import Sample
 from ..errors import DataError, Error
 from .estimates import Estimates
@@ -21,21 +21,26 @@ VERSION = 2
 
 
 def _plain(record: Any) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record) if field.name != "place"}
+    return {
+        field.name: getattr(record, field.name)
+        for field in fields(record)
+        if field.name not in ("place", "chunks")
+    }
 
 
 def packed(sample: Sample) -> dict[str, Any]:
-    data = _plain(sample) | {
-        "groups": None if sample.groups is None else _plain(sample.groups),
-        "borrowed": False,
-    }
+    sample = sample if sample.chunks is None else sample.whole("Storing a result")
+    data, groups = _plain(sample) | {"borrowed": False}, sample.groups
+    if groups is not None:
+        labels = groups.labels and tuple(groups.labels)
+        data["groups"] = {"codes": groups.codes, "shape": groups.shape, "keys": groups.keys, "labels": labels}
     data["high"] = None if sample.exact else sample.high
     return data
 
 
 def stored(task: Task, estimates: Estimates, reasons: dict[int, str]) -> dict[str, Any]:
     sample = task.sample
-    if sample.borrowed and not _reproduces(task, estimates):
+    if (sample.borrowed or (sample.chunks and not sample.chunks.lazy)) and not _reproduces(task, estimates):
         raise DataError("The array of this fit has changed since it was made. Fit again, to a copy.")
     names = np.array([outcome.name for outcome in Outcome])[np.asarray(estimates.outcome, int)]
     numbers = estimates._replace(outcome=names)._asdict()
@@ -63,7 +68,9 @@ def unpacked(state: dict[str, Any]) -> Sample:
         raise DataError("This result was stored by a later release of thetahat. Upgrade to open it.")
     data = dict(state["sample"])
     data["high"] = data["low"] if data["high"] is None else data["high"]
-    data["groups"] = None if data["groups"] is None else Groups(**data["groups"])
+    if (groups := data["groups"]) is not None:
+        labels = groups.get("labels") and Labels(*groups["labels"])
+        data["groups"] = Groups(groups["codes"], groups["shape"], groups["keys"], labels)
     return Sample(**data)
 
 

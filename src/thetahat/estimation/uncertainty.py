@@ -10,8 +10,10 @@ from ..errors import ModelError
 from ..models.model import Model
 from ..nuisance.model import Marginalized
 from ..numerics.lanes import Array, Lane
+from ..numerics.threads import spread
 from .bootstrap import USUAL, Bootstrap, Ends
 from .calibration import Calibration
+from .dormant import check_unchanged
 from .estimates import Estimates
 from .intervals import OPEN, check_request, gathered, interval_in
 from .maximum import Solution
@@ -49,6 +51,8 @@ class Uncertainty:
         if self._solved is None:
             with np.errstate(all="ignore"):
                 self._solved = (solve_sample if self._count is None else solve_groups)(self._task)[1]
+        elif self._task.sample.chunks is not None:
+            check_unchanged(self._solved[0])
         return self._solved
 
     def limiting_distribution(self) -> Model:
@@ -200,12 +204,15 @@ class Uncertainty:
             request = request._replace(
                 settings=request.settings._replace(replicates=max(USUAL, round(IN_A_TAIL / request.share)))
             )
-        for problem in bootstrap.answered.tolist():
+
+        def work(problem: int) -> None:
             try:
-                with np.errstate(all="ignore"):
-                    found[problem] = bootstrap.ends(problem, target, values[problem], request)
+                found[problem] = bootstrap.ends(problem, target, values[problem], request)
             except ModelError as error:
                 found[problem] = Ends(np.nan, np.nan, refusal=str(error))
+
+        with np.errstate(all="ignore"):
+            spread(work, bootstrap.answered.tolist(), what="Bootstrapping")
         low, high, lost, extreme, refusals = zip(*found, strict=True)
         ends = np.array([low, high])
         statuses = np.where(np.isnan(ends), End.FAILED, np.where(np.isinf(ends), End.UNBOUNDED, End.OK))

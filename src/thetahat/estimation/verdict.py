@@ -66,7 +66,8 @@ class _Examination:
         own = np.maximum(np.abs(self.point), np.abs(start)) / 5
         known = zip(take(starter.units, problems), own, strict=True)
         units = stack([size if unit is None else unit for unit, size in known], self.count)
-        self.travel = (self.point - start) / np.where(units > 0, units, 1.0)
+        self.first_units = np.where(units > 0, units, 1.0)
+        self.travel = (self.point - start) / self.first_units
         # A coordinate that is no logarithm is measured by its own size once it has gone far.
         self.linear = np.array([reach is None for reach in region.reach])[:, None]
         units = np.where(self.linear & (np.abs(self.travel) > _FAR), own, units)
@@ -96,6 +97,9 @@ class _Examination:
         regular &= np.abs(self.travel).max(axis=0) < NEARBY
         if len(doubtful := np.flatnonzero(climb.converged & ~regular)):
             self._probe(doubtful)
+            weak = np.where(climb.contraction > QUADRATIC, 1e-2, WELL_CONDITIONED)
+            slow = (np.minimum(margin, climb.margin) < weak) & (self.outcome == Outcome.OK)
+            self._walk(doubtful[slow[doubtful]])
         if len(stuck := np.flatnonzero(~climb.converged)):
             self._blame(stuck)
             self._look_through_noise(stuck[margin[stuck] > _SINGULAR])
@@ -164,6 +168,16 @@ class _Examination:
         loose = np.where(
             (loose == 2) & (np.abs(self.travel) > _GONE), np.where(self.travel > 0, 1, -1), loose
         )
+        # But if it is level all the way to the start, and past it, rounding error alone has moved the search.
+        idle = np.zeros(loose.shape, bool)
+        falls = [
+            np.abs(self._falls(which, (np.abs(self.travel) + more) * self.first_units)[0]) for more in (0, 3)
+        ]
+        idle[:, which] = np.all(
+            [np.where(self.travel[:, which] > 0, fall[0], fall[1]) < 1e-3 * _LEVEL for fall in falls],
+            axis=0,
+        )
+        loose = np.where(idle & (loose != 0), 2, loose)
         return np.where(self.held | solid, 0, loose)
 
     def _probe(self, which: Integers) -> None:
@@ -193,6 +207,29 @@ class _Examination:
         self.sides[:, which] = marks[:, which]
         for i in np.flatnonzero(self.linear[:, 0]):
             self._draw_back(int(i), np.flatnonzero(limited[i] & (self.outcome == Outcome.BOUNDARY)))
+
+    def _walk(self, which: Integers) -> None:
+        """Beside a curved flat ridge the Hessian is not quite singular. But along it nothing falls."""
+        if not len(which):
+            return
+        inverse: Array = np.array(Metric(list(self.jet[:, which]), self.size).inverse())
+        loosest = np.arange(self.size)[:, None] == (inverse.diagonal().T / self.units[:, which] ** 2).argmax(
+            axis=0
+        )
+        function, level = restricted(self.function, self.problems[which]), np.zeros(len(which), bool)
+        for way in -0.5, 0.5:
+            moved = np.clip(self.point + way * self.units, self.lower, self.upper)[:, which]
+            lower, upper = (
+                list(np.where(loosest, moved, ends[:, which])) for ends in (self.lower, self.upper)
+            )
+            climb = maximize(
+                function, list(self.point[:, which]), Region(lower, upper, [None] * self.size), 1e-14
+            )
+            level |= climb.converged & (np.abs(climb.value - self.value[which]) < 1e-7)
+        self.outcome[which[level]], self.sides[:, which[level]] = (
+            Outcome.FLAT,
+            2 * self._weakest()[:, which[level]],
+        )
 
     def _draw_back(self, i: int, which: Integers) -> None:
         """Return from a limit as far as changes nothing, so that a profile can set out from there."""
@@ -267,6 +304,13 @@ def unless_cornered(function: Function, verdict: Verdict) -> Verdict:
             Outcome.KINKED,
             outcome,
         )
+    # Far along a ridge, differences of rounding error pass for curvature too.
+    for i, row in enumerate(Metric(verdict.jet, len(point)).inverse()):
+        sides = (
+            [u + way * d / np.sqrt(row[i]) for u, d in zip(point, row, strict=True)] for way in (-0.3, 0.3)
+        )
+        fall = sum(verdict.value - function(side, None)[0] for side in sides)
+        outcome = choose((outcome == Outcome.OK) & (fall < 0.3**2 / 3), Outcome.RIDGE, outcome)
     return verdict._replace(outcome=outcome)
 
 

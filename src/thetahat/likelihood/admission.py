@@ -1,5 +1,6 @@
 """The checks that need both the model and the data, and the rows that remain after them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,20 @@ def _known_parts(structure: Structure) -> tuple[Any, ...]:
 
 def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
     """The usable rows, and the ends of the support that are known: numbers, or one for each row."""
+    try:
+        return _admitted(model, sample)
+    except DataError:
+        if sample.chunks is not None:
+            # Only the chunks know the number of the row.
+            sample.chunks.map(partial(_check_chunk, model))
+        raise
+
+
+def _check_chunk(model: Model, sample: Sample) -> None:
+    _admitted(model, sample.for_covariates(model.covariates))
+
+
+def _admitted(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
     structure = model.structure
     slots, closed, compute = structure.keep("known parts", lambda: _known_parts(structure))
     lower, upper, *values = compute(*model.fixed.values(), *sample.covariates.values())
@@ -93,12 +108,12 @@ def admit(model: Model, sample: Sample) -> tuple[Sample, tuple[Lane, Lane]]:
 
     if sample.unused is None:
         return sample, (lower, upper)
-    kept = np.flatnonzero(~sample.unused)
-    if not len(kept) and sample.groups is None:
+    kept = ~sample.unused
+    if not kept.any() and sample.groups is None:
         raise DataError(
             "There are no data: every row is missing or has a count of 0. Give at least one value."
         )
-    rows = sample.mapped(lambda column: column[kept])
+    rows = sample.kept(kept)
     return rows, (lower[kept] if np.ndim(lower) else lower, upper[kept] if np.ndim(upper) else upper)
 
 
@@ -141,8 +156,16 @@ def _check_support(model: Model, sample: Sample, lower: Lane, upper: Lane, reach
         sample.refuse(beyond, "x", rule, lambda row: describe(sample, row), remedy)
 
 
+def _is_ordinary(values: Lane) -> bool:
+    sizes = np.abs(values)
+    return not (((sizes > _LARGEST) & (sizes < np.inf)) | ((sizes < _SMALLEST) & (sizes > 0))).any()
+
+
 def _check_size(sample: Sample) -> None:
-    sizes = [np.abs(end) for end in ((sample.low,) if sample.exact else (sample.low, sample.high))]
+    ends = (sample.low,) if sample.exact else (sample.low, sample.high)
+    if all(_is_ordinary(end[i : i + 2**16]) for end in ends for i in range(0, len(end), 2**16)):
+        return
+    sizes = [np.abs(end) for end in ends]
     huge = np.logical_or.reduce([(size > _LARGEST) & (size < np.inf) for size in sizes])
     rule, remedy = "The data must be of a size between 1e-140 and 1e140", "Change their unit."
     sample.refuse(huge, "x", rule, lambda row: describe(sample, row), remedy)

@@ -6,10 +6,11 @@ adjacent in memory. A shorter group repeats its last row with a weight of zero.
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.groups import Runs
 from ..numerics.lanes import Array, Integers, Lane
 from ..symbolic.primitive import Expr
 from ..symbolic.sums import WEIGHT
@@ -27,6 +28,8 @@ class Batch(NamedTuple):
     terms: list[Rows]
     groups: Integers | None = None
     """Which groups these are; None for the only sample."""
+    chunks: Any = None
+    """The `Chunks` of a huge sample, of which this is the miniature."""
 
 
 def total_weight(columns: dict[Expr, Array]) -> Lane:
@@ -46,12 +49,18 @@ class _Sorted:
     def __init__(self, rows: Rows, count: int) -> None:
         assert rows.codes is not None
         self.rows = rows
-        self.sizes = np.bincount(rows.codes, minlength=count)
-        self._starts = np.cumsum(self.sizes) - self.sizes
-        together = (rows.codes[1:] >= rows.codes[:-1]).all()
-        # A plain sort of group and row in one number is several times faster than a stable argsort.
-        length = len(rows.codes)
-        self._order = None if together else np.sort(rows.codes * length + np.arange(length)) % length
+        self.sizes = (
+            rows.codes.sizes if isinstance(rows.codes, Runs) else np.bincount(rows.codes, minlength=count)
+        )
+        self._starts, self._order = np.cumsum(self.sizes) - self.sizes, None
+        if not isinstance(rows.codes, Runs) and (rows.codes[1:] < rows.codes[:-1]).any():
+            # A plain sort of group and row in one number is several times faster than a stable argsort.
+            bits = len(rows.codes).bit_length()
+            self._order = order = rows.codes << bits
+            for start in range(0, len(order), _CELLS):
+                order[start : start + _CELLS] |= np.arange(start, min(start + _CELLS, len(order)))
+            order.sort()
+            order &= 2**bits - 1
 
     def columns(self, groups: Integers) -> dict[Expr, Array]:
         sizes, starts = self.sizes[groups, None], self._starts[groups, None]
@@ -69,37 +78,42 @@ class _Sorted:
         return columns
 
 
-def plan_batches(
-    survey: Rows, terms: list[Rows], count: int, cells: int = _CELLS
-) -> list[Callable[[], Batch]]:
-    """A maker for each batch, so that its arrays are gathered only when they are needed."""
-    everything = _Sorted(survey, count)
-    kinds = [everything if rows is survey else _Sorted(rows, count) for rows in terms]
+class Planner:
+    """Lays the groups of a sample out in batches."""
 
-    def make(groups: Integers) -> Batch:
-        whole = everything.columns(groups)
-        present = [kind for kind in kinds if kind.sizes[groups[0]]]
+    def __init__(self, survey: Rows, terms: list[Rows], count: int) -> None:
+        self._everything = _Sorted(survey, count)
+        self._kinds = [self._everything if rows is survey else _Sorted(rows, count) for rows in terms]
+
+    def _make(self, groups: Integers) -> Batch:
+        whole = self._everything.columns(groups)
         parts = [
-            k.rows._replace(columns=whole if k is everything else k.columns(groups), codes=None)
-            for k in present
+            kind.rows._replace(
+                columns=whole if kind is self._everything else kind.columns(groups), codes=None
+            )
+            for kind in self._kinds
+            if kind.sizes[groups[0]]
         ]
         return Batch(whole, parts, groups)
 
-    # Groups share a batch only if they have the same kinds of rows, so each can pad with its own.
-    pattern = sum((kind.sizes > 0) << i for i, kind in enumerate(kinds)) + np.zeros(count, np.intp)
-    makers: list[Callable[[], Batch]] = []
-    for which in np.unique(pattern[everything.sizes > 0]):
-        groups = np.flatnonzero((pattern == which) & (everything.sizes > 0))
-        groups = groups[np.argsort(everything.sizes[groups], kind="stable")]
-        sizes, first = everything.sizes[groups], 0
-        while first < len(groups):
-            few = sizes[first : first + _FEW_CELLS]
-            cheap = np.searchsorted(few * np.arange(1, len(few) + 1), _FEW_CELLS, "right")
-            last = max(first + cheap, np.searchsorted(sizes, _PADDING * sizes[first], "right"))
-            pieces = min(-(-int(sizes[last - 1] * (last - first)) // cells), int(last - first))
-            makers += [partial(make, piece) for piece in np.array_split(groups[first:last], pieces)]
-            first = int(last)
-    return makers
+    def makers(self, cells: int = _CELLS, among: Lane = True) -> list[Callable[[], Batch]]:
+        """One for each batch, so that its arrays are gathered only when they are needed."""
+        everything, kinds, wanted = self._everything, self._kinds, (self._everything.sizes > 0) & among
+        # Groups share a batch only if they have the same kinds of rows, so each can pad with its own.
+        pattern = sum((kind.sizes > 0) << i for i, kind in enumerate(kinds)) + np.zeros(len(wanted), np.intp)
+        makers: list[Callable[[], Batch]] = []
+        for which in np.unique(pattern[wanted]):
+            groups = np.flatnonzero((pattern == which) & wanted)
+            groups = groups[np.argsort(everything.sizes[groups], kind="stable")]
+            sizes, first = everything.sizes[groups], 0
+            while first < len(groups):
+                few = sizes[first : first + _FEW_CELLS]
+                cheap = np.searchsorted(few * np.arange(1, len(few) + 1), _FEW_CELLS, "right")
+                last = max(first + cheap, np.searchsorted(sizes, _PADDING * sizes[first], "right"))
+                pieces = min(-(-int(sizes[last - 1] * (last - first)) // cells), int(last - first))
+                makers += [partial(self._make, piece) for piece in np.array_split(groups[first:last], pieces)]
+                first = int(last)
+        return makers
 
 
 def thinned(columns: dict[Expr, Array], size: int, extremes_of: Expr | None) -> dict[Expr, Array]:

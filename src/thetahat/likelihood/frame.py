@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.model import Model
 from ..numerics.lanes import Lane, choose, larger, smaller, some
-from ..numerics.region import Region
+from ..numerics.region import Corners, Region
 from ..numerics.sketch import Sketch
 from ..symbolic.sums import WEIGHT
 from .batches import Batch, thinned
@@ -65,7 +65,7 @@ class Frame:
         survey = batch.survey
         if batch.groups is None and not (whole or model.cornered or chart.columns or len(batch.terms) > 1):
             survey = thinned(survey, _SURVEYED, X if any(chart.moving) else None)
-        self.thinned, self._as_written = survey is not batch.survey, as_written
+        self.thinned, self.as_written = survey is not batch.survey, as_written
         self.singular = any(chart.moving) and any(rows.kind == EXACT for rows in batch.terms)
         """Whether an end of the support can close on an exact value."""
         self.sketch = Sketch(survey[X], survey.get(WEIGHT))
@@ -100,7 +100,7 @@ class Frame:
             size = self.mean(column * column)
             for i in range(min(j, predictor.absorbing)):
                 share = choose(
-                    self._as_written, 0.0 * self.centre, self.mean(column * columns[i]) / squares[i]
+                    self.as_written, 0.0 * self.centre, self.mean(column * columns[i]) / squares[i]
                 )
                 self.constants.append(share)
                 column = column - share * columns[i]
@@ -144,9 +144,13 @@ class Frame:
             scaled = predictor.slot.lower == 0 and parts.link is None and parts.core.is_Symbol
             if scaled and chart.transforms[i] is IDENTITY and np.all(design.factor >= 0):
                 self._bound(i, False, 0.0)
+        if domain is not None and self.batch.terms and self.threshold in chart.bounded and not chart.edges:
+            # An integral must not cross the wall where the threshold meets the least value.
+            least = self.extreme(upper=False)
+            self._limit(chart.names.index(self.threshold), True, least, least)
         for edge in chart.edges if self.batch.terms else ():
             offset, slope = edge.measure(*self.model.fixed.values())
-            value = (self._extreme(edge.upper) - offset) / slope
+            value = (self.extreme(edge.upper) - offset) / slope
             upper = bool(slope > 0) != edge.upper
             side, tighter = self._limit(edge.parameter, upper, value, value)
             self.edges[edge.parameter, side] = self.edges.get((edge.parameter, side), False) | tighter
@@ -175,7 +179,7 @@ class Frame:
         self.ends[i][side] = choose(tighter, value, self.ends[i][side])
         return side, tighter
 
-    def _extreme(self, upper: bool) -> Lane:
+    def extreme(self, upper: bool) -> Lane:
         """The highest value that the data certainly reach, or the lowest."""
         extreme: Lane = np.float64(-np.inf if upper else np.inf)
         for rows in self.batch.terms:
@@ -187,6 +191,18 @@ class Frame:
         return extreme
 
     def region(self, reach: list[Lane | None]) -> Region:
-        # About a standard error, which spans enough corners for their sum to be smooth.
-        rounding = float(np.min(self.sketch.total)) ** -0.5 if self.model.cornered else 0.0
-        return Region(self._bounds[0], self._bounds[1], reach, rounding)
+        if not self.model.cornered:
+            return Region(self._bounds[0], self._bounds[1], reach)
+        # A standard error spans enough corners for their sum to be smooth, but would hide a lone peak.
+        radius = float(np.min(self.sketch.total)) ** (-0.75 if self.rugged else -0.5)
+        return Region(self._bounds[0], self._bounds[1], reach, Corners(radius, self.rugged))
+
+    @property
+    def threshold(self) -> str:
+        return self.chart.structure.threshold_parameter
+
+    @property
+    def rugged(self) -> bool:
+        """Whether the likelihood has corners and is convex between them, so that each may be a maximum."""
+        model = self.model
+        return model.cornered and (model.placed or not all(rows.seen for rows in self.batch.terms))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
 from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
@@ -113,7 +114,7 @@ def _derive(
     return compile_sums(outputs, variables, chart.constants, columns, chart.inner)
 
 
-def _kernel(
+def kernel_of(
     chart: Chart,
     kind: str,
     columns: tuple[Expr, ...],
@@ -132,33 +133,53 @@ def vouches_for_its_data(model: Model) -> bool:
         or model.structure.law.latent
         or model.circular
         or any(model.sharp)
-        or _kernel(chart_of(model), EXACT, (X,)).stored
+        or kernel_of(chart_of(model), EXACT, (X,)).stored
     )
 
 
-class _Term:
-    """One kind of row, prepared: what does not depend on the parameters is already computed."""
+class Setup(NamedTuple):
+    """What rows are prepared for."""
+
+    chart: Chart
+    constants: Sequence[Lane]
+    derivatives: int = True
+    conditional: Term | None = None
+    widely_spread: bool = False
+    """Whether the values' spread is not small beside their mean, which allows faster statistics."""
+
+    @classmethod
+    def of(cls, frame: Frame, derivatives: int = True, conditional: Term | None = None) -> "Setup":
+        rows = frame.batch.terms[0].columns[X] if frame.batch.terms else ()
+        wide = np.ndim(rows) == 1 and len(rows) > _LONG and bool(frame.sketch.sd > abs(frame.centre) / 20)
+        return cls(frame.chart, frame.constants, derivatives, conditional, wide)
+
+
+class Prepared:
+    """One kind of row: what does not depend on the parameters is already computed."""
 
     __slots__ = ("fixed", "kernel", "stored")
 
-    def __init__(
-        self,
-        frame: Frame,
-        kind: str,
-        columns: dict[Expr, Array],
-        derivatives: int = True,
-        conditional: Term | None = None,
-    ) -> None:
-        chart, names, data = frame.chart, tuple(columns), list(columns.values())
+    @classmethod
+    def again(cls, setup: Setup, kind: str, names: tuple[Expr, ...], fixed: Any, stored: Any) -> "Prepared":
+        """From the numbers of one that was prepared elsewhere."""
+        term = object.__new__(cls)
+        term.kernel, term.fixed, term.stored = (
+            kernel_of(setup.chart, kind, names, False, setup.derivatives),
+            fixed,
+            stored,
+        )
+        return term
+
+    def __init__(self, setup: Setup, kind: str, columns: dict[Expr, Array]) -> None:
+        chart, names, data = setup.chart, tuple(columns), list(columns.values())
         shape = data[0].shape
-        long = len(shape) == 1 and shape[0] > _LONG and not _kernel(chart, kind, names).stored
-        plain = long and bool(frame.sketch.sd > abs(frame.centre) / 20)
-        self.kernel = _kernel(chart, kind, names, plain, derivatives, conditional)
+        plain = setup.widely_spread and shape[0] > _LONG and not kernel_of(chart, kind, names).stored
+        self.kernel = kernel_of(chart, kind, names, plain, setup.derivatives, setup.conditional)
         self.stored = [np.empty(shape, order="F") for _ in range(self.kernel.stored)]
         scratch, width = self.kernel.prepare.scratch, shape[1] if len(shape) > 1 else 0
         self.fixed = self.kernel.prepare.outer(
             lambda rows, shared: sum_rows(rows, scratch, shared, data + self.stored, width),
-            *frame.constants,
+            *setup.constants,
             total_weight(columns),
         )
 
@@ -175,20 +196,36 @@ class _Term:
 class Objective:
     """Call it with a point for each of any problems; ``index`` says which group's data each one uses."""
 
-    def __init__(self, terms: list[_Term], multiples: list[Lane] | None = None) -> None:
+    def __init__(self, terms: list[Prepared], multiples: list[Lane] | None = None) -> None:
         self._terms, self._multiples = terms, multiples
-        self.reduced = not any(term.stored for term in terms)
+
+    @property
+    def reduced(self) -> bool:
         """Whether sufficient statistics have replaced the rows."""
+        return not any(term.stored for term in self._terms)
 
     @classmethod
     def of(cls, frame: Frame, conditional: Term | None = None, *, derivatives: int = True) -> "Objective":
         """With ``conditional``, a point ends with the values of the latent names."""
-        return cls([_Term(frame, r.kind, r.columns, derivatives, conditional) for r in frame.batch.terms])
+        if frame.batch.chunks is None:
+            return cls.of_rows(frame, conditional, derivatives)
+        if frame.chart.latent:
+            raise ModelError("A marginalised model cannot be fitted in chunks. Fit the data in memory.")
+        from .streaming import Streamed
+
+        return Streamed(frame, derivatives)
+
+    @staticmethod
+    def of_rows(frame: Frame, conditional: Term | None = None, derivatives: int = True) -> "Objective":
+        setup = Setup.of(frame, derivatives, conditional)
+        return Objective([Prepared(setup, rows.kind, rows.columns) for rows in frame.batch.terms])
 
     def values_only(self, frame: Frame) -> "Objective":
         """An objective whose jets may stop at the value. Sufficient statistics are not summed again."""
         pairs = zip(self._terms, frame.batch.terms, strict=True)
-        return Objective([_Term(frame, r.kind, r.columns, False) if t.stored else t for t, r in pairs])
+        return Objective(
+            [Prepared(Setup.of(frame, False), r.kind, r.columns) if t.stored else t for t, r in pairs]
+        )
 
     def pilot(self, frame: Frame) -> "Objective | None":
         """A cheap likeness from a share of the rows, if this is one large sample."""
@@ -200,7 +237,7 @@ class Objective:
         for term, rows, length in zip(self._terms, frame.batch.terms, lengths, strict=True):
             size, extremes = max(length // _PILOT_SHARE, least), X if any(frame.chart.moving) else None
             columns = thinned(rows.columns, size, extremes) if length else rows.columns
-            terms.append(term if columns is rows.columns else _Term(frame, rows.kind, columns))
+            terms.append(term if columns is rows.columns else Prepared(Setup.of(frame), rows.kind, columns))
             multiples.append(total_weight(rows.columns) / total_weight(columns))
         return Objective(terms, multiples)
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.groups import Runs
 from ..data.sample import Sample
 from ..models.functions import ATOM
 from ..models.model import Model
@@ -22,9 +23,13 @@ class Rows(NamedTuple):
 
     kind: str
     columns: dict[Expr, Array]
-    codes: Integers | None = None
+    codes: Integers | Runs | None = None
     seen: bool = True
     """False for the limits of truncation, whose weights are negative."""
+
+    @property
+    def length(self) -> int:
+        return len(self.columns[X])
 
 
 def sort_rows(model: Model, sample: Sample, support: tuple[Lane, Lane]) -> tuple[Rows, list[Rows]]:
@@ -32,9 +37,11 @@ def sort_rows(model: Model, sample: Sample, support: tuple[Lane, Lane]) -> tuple
     shared = {model.structure.symbols[name]: column for name, column in sample.covariates.items()}
     if sample.counts is not None:
         shared[WEIGHT] = sample.counts
-    codes = None if sample.groups is None else sample.groups.codes
+    groups, codes = sample.groups, None
+    if groups is not None and not (sample.exact and sample.window is None):
+        codes = groups.codes
     if sample.exact:
-        survey = Rows(EXACT, {X: sample.low, **shared}, codes)
+        survey = Rows(EXACT, {X: sample.low, **shared}, None if groups is None else groups.members)
         terms = [survey]
     else:
         exact = sample.low == sample.high

@@ -21,7 +21,7 @@ def without_ties(batch: Batch, discrete: bool) -> Batch:
             survey = merged if rows.columns is survey else survey
             rows = rows._replace(columns=merged)
         terms.append(rows)
-    return Batch(survey, terms, batch.groups)
+    return batch._replace(survey=survey, terms=terms)
 
 
 def _merged(columns: dict[Expr, Array], counts: bool) -> dict[Expr, Array]:

@@ -16,12 +16,13 @@ from ..symbolic.elementary import exp, if_negative, log, standardized
 from ..symbolic.integrals import Calculus
 from ..symbolic.primitive import Expr, Rule, as_expr, primitive, symbol
 from .families.laplace import Laplace
+from .families.von_mises import VonMises
 from .law import Start
 from .model import Model
-from .scipy_source import Source, source_of
+from .scipy_source import Source, source_of, storable
 from .searched import searched_quantile
 from .slots import Arguments, Location, Scale, Slot, Threshold, Trials
-from .specification import Bounds, listed_keywords
+from .specification import Bounds, listed_keywords, restore
 
 _Z = symbol("own z")
 
@@ -35,13 +36,23 @@ def _differenced(source: Source, name: str, function: Rule, of_value: bool) -> A
             np.minimum(np.minimum(v - slot.lower, slot.upper - v), np.maximum(abs(v), 0.3))
             for slot, v in zip(source.shapes, shapes, strict=True)
         ]
-        if of_value:
-            z, (low, high) = (
-                arguments[0],
-                (source.end(up, *shapes) if 0 in varied else 0 for up in (False, True)),
-            )
-            sizes.insert(0, np.minimum(np.minimum(z - low, high - z), 1 + abs(z)))
-        return adaptive_jet(function, arguments, {i: 2e-3 * sizes[i] for i in varied})
+        if not (of_value and 0 in varied):
+            return adaptive_jet(function, arguments, {i: 2e-3 * sizes[i - of_value] for i in varied})
+        z, (low, high) = arguments[0], (source.end(upper, *shapes) for upper in (False, True))
+        # A fit rests on a sharp end, so slopes there are carried over from just inside it.
+        margin = 1e-4 * np.minimum(1 + abs(z), high - low)
+        z = np.where(abs(z - (edge := np.clip(z, low, high))) < 1e-10 * margin, edge, z)
+        inner = np.clip(
+            z, low + margin if source.sharp[0] else -inf, high - margin if source.sharp[1] else inf
+        )
+        inner = np.where(z == edge, inner, z)
+        sizes.insert(0, np.minimum(np.minimum(inner - low, high - inner), 1 + abs(z)))
+        jet = adaptive_jet(function, [inner, *shapes], {i: 2e-3 * sizes[i] for i in varied})
+        if np.any(inner != z):
+            bends = (jet[len(varied) + 1 + k * (k + 1) // 2] for k in range(len(varied)))
+            slopes = [slope + bend * (z - inner) for slope, bend in zip(jet[1:], bends, strict=False)]
+            jet[: len(varied) + 1] = np.asarray(function(z, *shapes)), *slopes
+        return jet
 
     return bundled(f"scipy_{name}", compute)
 
@@ -129,6 +140,10 @@ class FromScipy(Model):
         name, given = self._source.name, self._source.given
         return {"distribution": name if vars(stats).get(name) is given else given} | keywords, later
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        keywords, later = self._keywords()
+        return restore, (type(self), storable(keywords), later)
+
     def __repr__(self) -> str:
         keywords, later = self._keywords()
         given = keywords.pop("distribution")
@@ -138,6 +153,8 @@ class FromScipy(Model):
 
     def _check_values(self) -> None:
         super()._check_values()
+        if self.discrete and ("loc" in self.parameters or np.any(self.fixed.get("loc", 0) % 1)):
+            raise ModelError("For counts, loc must be a known whole number. Give one, or leave it out.")
         if not self.parameters and not self.covariates:
             p = vars(self._standard_values(None, "from_scipy"))
             shapes = [p[slot.name] for slot in self._source.shapes]
@@ -246,9 +263,9 @@ class FromScipy(Model):
             loc, scale = start.get(self._loc or "", 0.0), start.get(self._scale or "", 1.0)
             shapes = [start[slot.name] for slot in self._source.shapes]
             height = x.average(self._source("logpdf", (x.values - loc) / scale, *shapes)) - np.log(scale)
-            better = (height > top) & (height < inf)
+            better = ((height > top) & (height < inf)) | (top == -inf)
             best = {name: choose(better, value, best.get(name, value)) for name, value in start.items()}
-            top = choose(better, height, top)
+            top = choose(better & (abs(height) < inf), height, top)
         return best
 
     def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
@@ -278,9 +295,9 @@ class FromScipy(Model):
 def _trials(source: Source, fixed: dict[str, float]) -> tuple[Array, Array]:
     """The trial shapes, and for each the ends of the support with the quartiles between them."""
     table = source.trials(fixed)
-    quartiles = [
-        source("ppf", share, *table.T) if not source.discrete else share for share in (0.25, 0.5, 0.75)
-    ]
+    shares = np.array([0.25, 0.5, 0.75])
+    # One at a time, so that a failure of scipy's search costs only its own.
+    quartiles = np.array([shares if source.discrete else source("ppf", shares, *row) for row in table]).T
     own = np.broadcast_arrays(
         source.end(False, *table.T), *quartiles, source.end(True, *table.T), np.zeros(len(table))
     )
@@ -317,7 +334,10 @@ def from_scipy(
     ('sigma',)
     """
     model = FromScipy(distribution, covariates=covariates, bounds=bounds, **arguments)
-    if model.family == "laplace" and isinstance(model._keywords()[0]["distribution"], str):
-        # Its corner cannot be differenced, and thetahat's own has the same arguments.
-        return Laplace(**{k: v for k, v in model._keywords()[0].items() if k != "distribution"})
-    return model
+    keywords = model._keywords()[0]
+    # A corner cannot be differenced, and an angle has no scale. thetahat has both families.
+    if (name := keywords.pop("distribution")) == "vonmises":
+        if keywords.pop("scale", 1) != 1:
+            raise ModelError("An angle has no scale. Leave scale= out, or use vonmises_line.")
+        return VonMises(mean=keywords.pop("loc", "loc"), **keywords)
+    return Laplace(**keywords) if name == "laplace" else model

@@ -21,6 +21,11 @@ def as_distribution(name: str, given: Any) -> Any:
     if isinstance(given, Model):
         if given.parameters or given.covariates or any(map(np.ndim, given.fixed.values())):
             raise ModelError(f"The prior of {name}, {given}, must have one number for each argument.")
+        if given.atom:
+            raise ModelError(
+                f"The prior of {name} has a mass at 0 beside a density. Put a narrow component of a Mixture "
+                "there, or compare two posteriors with bayes_factor()."
+            )
     elif (
         type(given).__module__.startswith("scipy") and hasattr(given, "cdf") and not hasattr(given, "freeze")
     ):
@@ -36,6 +41,17 @@ def has_atoms(distribution: Any) -> bool:
         return distribution.discrete
     kinds = type(getattr(distribution, "dist", distribution)).__mro__
     return any(kind.__name__ in ("rv_discrete", "DiscreteDistribution") for kind in kinds)
+
+
+def components_of(distribution: Any) -> list[Any]:
+    """Of a mixture, however it is wrapped or nested; none for anything else."""
+    if parts := getattr(distribution, "components", None):
+        return [inner for part in parts for inner in components_of(part) or [part]]
+    wrapped = getattr(distribution, "inner", None) or getattr(
+        getattr(distribution, "_source", None), "given", None
+    )
+    latent: Any = getattr(distribution, "latent", None)
+    return [] if wrapped is None or latent else components_of(wrapped)
 
 
 def method_of(distribution: Any, *names: str) -> Any:

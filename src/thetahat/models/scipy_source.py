@@ -1,14 +1,15 @@
 """A scipy distribution, classic or new: its arguments, its support and its functions."""
 
+import pickle
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import product
 from math import inf
 from numbers import Real
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,6 +69,8 @@ class Source:
         self.is_instance = not self.classic and not isinstance(given, type)
         if self.classic:
             self.name, self.discrete = str(given.name), isinstance(given, stats.rv_discrete)
+            if np.any(np.mod(getattr(given, "xk", 0), 1)):
+                raise ModelError("A discrete model takes whole numbers. For a prior on others, use Discrete.")
             self.shapes = [Slot(name) for name in (given.shapes or "").replace(",", " ").split()]
             with suppress(AttributeError, NotImplementedError):
                 self.shapes = [_slot(i.name, i.domain, i.integrality) for i in given._shape_info()]
@@ -190,3 +193,23 @@ def source_of(given: Any) -> Source:
         ]
         raise ModelError(f"scipy.stats has no distribution {quoted(given)}. {choices(given, known)}")
     return source_of(found)
+
+
+class _Rebuilt(NamedTuple):
+    make: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.make, ()
+
+
+def storable(given: Any) -> Any:
+    """A value, or a mapping of them, fit to be pickled. scipy can unpickle any Normal as the standard one."""
+    if isinstance(given, Mapping):
+        return {name: storable(value) for name, value in given.items()}
+    if isinstance(given, type) or not (type(given).__module__.startswith("scipy") and hasattr(given, "icdf")):
+        return given
+    if type(given).__name__ == "Normal":
+        return _Rebuilt(partial(given.__class__, mu=given.mu, sigma=given.sigma))
+    if not np.array_equal(pickle.loads(pickle.dumps(given)).icdf(_SHARES), given.icdf(_SHARES)):
+        raise ModelError(f"scipy does not pickle {given} faithfully. Use thetahat's own family instead.")
+    return given

@@ -83,5 +83,11 @@ class Structure:
         return Arguments(**arguments)
 
     @property
+    def threshold_parameter(self) -> str:
+        """The free parameter at which the support begins; empty if there is none."""
+        tree = self.trees[self.threshold] if self.threshold and not self.law.latent else None
+        return tree.label if tree and tree.kind == "name" and tree.label in self.parameters else ""
+
+    @property
     def trials(self) -> Slot | None:
         return next((slot for slot in self.slots if isinstance(slot, Trials)), None)

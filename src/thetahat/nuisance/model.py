@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..errors import ConvergenceError, ModelError, choices, quoted
 from ..models.law import TRAITS, Start
 from ..models.model import Given, Model, as_generator
+from ..models.scipy_source import storable
 from ..models.slots import Arguments, Location, LogLocation, Threshold
 from ..models.specification import listed_keywords
 from ..models.text import ModelLike, as_model
@@ -247,7 +248,10 @@ class Marginalized(Model):
         return f"{text}.at({listed_keywords(later)})" if later else text
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (self._arguments, {name: self.params[name] for name in self._later})
+        return restore, (
+            tuple(map(storable, self._arguments)),
+            {name: self.params[name] for name in self._later},
+        )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Marginalized) or not super().__eq__(other):

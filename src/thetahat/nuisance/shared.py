@@ -45,13 +45,17 @@ class SharedObjective(Objective):
     def __init__(self, frame: Frame, *, derivatives: bool = True) -> None:
         model = frame.model
         assert isinstance(model, Marginalized)
-        self._frame, self._model, self.reduced = frame, model, False
+        self._frame, self._model = frame, model
         self._size = len(frame.chart.names) * derivatives
         self._differenced = any(model.recipe.moving)
         exact = all(rows.kind == EXACT for rows in frame.batch.terms)
         self._updating = model.recipe.updating if exact else None
         self._values = conditional_objective(frame, derivatives=False)
         self._jets = conditional_objective(frame) if derivatives and not self._differenced else self._values
+
+    @property
+    def reduced(self) -> bool:
+        return False
 
     def values_only(self, frame: Frame) -> Objective:
         return SharedObjective(frame, derivatives=False)

@@ -24,6 +24,10 @@ def rounded(radius: float, *, searching: bool) -> Iterator[None]:
         _STATE.reset(token)
 
 
+def state() -> tuple[float, bool]:
+    return _STATE.get()
+
+
 def height(z: Lane) -> Lane:
     radius, searching = _STATE.get()
     return np.sqrt(z * z + radius * radius) if searching else abs(z)

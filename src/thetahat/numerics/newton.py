@@ -7,14 +7,29 @@ import numpy as np
 
 from .corners import rounded
 from .curvature import SINGULAR, Jet, Metric
-from .lanes import Index, Lane, Roster, choose, choose_all, every, finite, inner, smaller, some, take, within
-from .region import Region
+from .lanes import (
+    Index,
+    Lane,
+    Roster,
+    choose,
+    choose_all,
+    every,
+    finite,
+    inner,
+    is_batch,
+    smaller,
+    some,
+    stack,
+    take,
+    within,
+)
+from .region import Corners, Region
 
 Function = Callable[[Sequence[Lane], Index], Jet]
 """The jets of the indexed problems at their points. A point that is not allowed has a non-finite jet."""
 
 _ONE: Lane = np.float64(1.0)
-_SHRINK, _FINEST = 0.15, 1e-6
+_SHRINK, _FINEST, _HOPS = 0.15, 1e-6, 6
 _NOISE = 1e-7
 """A Newton decrement below this that no longer shrinks is rounding error."""
 
@@ -55,13 +70,16 @@ def maximize(
     *,
     limit: int = 100,
     jet: Jet | None = None,
+    stragglers: float = 0.0,
 ) -> Climb:
     """Climb from ``start`` until the squared distance to the top, in standard errors, is within tolerance.
 
     Problems leave the batch as they finish. ``jet`` is the function at the start, if that is known.
+    It ends early once only a share of ``stragglers`` is left, and those have not converged.
     """
-    if region.rounding:
-        return _over_corners(function, start, region, limit)
+    if region.corners:
+        climb = _over_corners(function, start, region, limit)
+        return _hopped(function, climb, region, limit) if region.corners.rugged else climb
     size = len(start)
     point: Sequence[Lane] = region.clip(start)
     jet = function(point, None) if jet is None else jet
@@ -89,6 +107,8 @@ def maximize(
             # The way to a limit can be long, and this is near enough to it.
             converged = converged | (usable & (decrement < 1e-10))
         done = converged | ~usable | (caution < (1e-14 if remaining else np.inf))
+        if stragglers and np.count_nonzero(~done) < stragglers * np.size(start[0]):
+            done = done | True
         if some(done):
             trusted = converged & metric.definite
             top = region.clip([u + choose(trusted, d, 0.0) for u, d in zip(point, step, strict=True)])
@@ -116,8 +136,12 @@ def maximize(
 
 def _over_corners(function: Function, start: Sequence[Lane], region: Region, limit: int) -> Climb:
     """Climb with the corners rounded less and less. The tops lie on a line in the end, which is followed."""
+    assert region.corners is not None
     size, point = len(start), region.clip(start)
-    smooth, radius = Region(region.lower, region.upper, region.reach), max(region.rounding, 10 * _FINEST)
+    smooth, radius = (
+        Region(region.lower, region.upper, region.reach),
+        max(region.corners.radius, 10 * _FINEST),
+    )
     jet = function(point, None)
     slopes = jet[1 : size + 1]
     converged = there = abs(inner(slopes, Metric(jet, size).solve(slopes))) < 1e-20
@@ -148,3 +172,26 @@ def _over_corners(function: Function, start: Sequence[Lane], region: Region, lim
         converged = there | climb.converged
     margin = Metric(jet, size, region.stops(point, jet[1 : size + 1])).margin
     return Climb(converged, jet[0], margin, 0.0 * jet[0], point, [0.0 * u for u in point], jet)
+
+
+def _hopped(function: Function, climb: Climb, region: Region, limit: int) -> Climb:
+    """Scan some standard errors along each coordinate's ridge, and climb from the highest few places too."""
+    assert region.corners is not None
+    size, count, offsets = len(climb.point), np.size(climb.value), np.linspace(-3, 3, 120)[:, None]
+    here, inverse = stack(climb.point, count), Metric(climb.jet, size, repair=True).inverse()
+    ways = np.nan_to_num([stack(row, count) / np.sqrt(row[i]) for i, row in enumerate(inverse)])
+    trials = (here[:, None, None] + ways.transpose(1, 0, 2)[:, :, None] * offsets).reshape(size, -1, count)
+    owners = np.tile(np.arange(count), trials.shape[1])
+    values = function(region.take(owners).clip(list(trials.reshape(size, -1))), owners)[0].reshape(-1, count)
+    peaks = np.where((values >= np.roll(values, 1, 0)) & (values >= np.roll(values, -1, 0)), values, -np.inf)
+    chosen, owners = np.argsort(-peaks, axis=0)[:_HOPS].ravel(), owners[: _HOPS * count]
+    near = region.take(owners)
+    near = Region(near.lower, near.upper, near.reach, Corners(region.corners.radius / 30, False))
+    others = _over_corners(restricted(function, owners), list(trials[:, chosen, owners]), near, limit)
+    table = np.hstack([stack(climb.flat(), count), stack(others.flat(), len(owners))]).reshape(
+        -1, _HOPS + 1, count
+    )
+    gains = np.where(table[0] > 0, table[1], -np.inf) + 1e-9 * (np.arange(_HOPS + 1) == 0)[:, None]
+    best = table[:, gains.argmax(axis=0), np.arange(count)]
+    lanes = list(best if is_batch(climb.value) else best[:, 0])
+    return Climb.from_flat([lanes[0] > 0, *lanes[1:]], size)

@@ -1,28 +1,33 @@
 """Where the coordinates of a search may go."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .lanes import Index, Lane, choose, larger, smaller, some, take
 
 
+class Corners(NamedTuple):
+    radius: float
+    """By which a search first rounds them."""
+    rugged: bool
+    """Whether neighbouring ones may each be a maximum."""
+
+
 class Region:
-    """Bounds on each coordinate, and its *reach*: how far a first step may move it. None means no limit.
+    """Bounds on each coordinate, and its *reach*: how far a first step may move it. None means no limit."""
 
-    ``rounding`` is the radius by which a search first rounds corners; 0 if the function has none.
-    """
-
-    __slots__ = ("_walls", "lower", "reach", "rounding", "upper")
+    __slots__ = ("_walls", "corners", "lower", "reach", "upper")
 
     def __init__(
         self,
         lower: Sequence[Lane | None],
         upper: Sequence[Lane | None],
         reach: Sequence[Lane | None],
-        rounding: float = 0.0,
+        corners: Corners | None = None,
     ) -> None:
-        self.lower, self.upper, self.reach, self.rounding = lower, upper, reach, rounding
+        self.lower, self.upper, self.reach, self.corners = lower, upper, reach, corners
         self._walls = [
             (i, bound, side)
             for side in (0, 1)
@@ -35,7 +40,7 @@ class Region:
             self
             if index is None
             else Region(
-                take(self.lower, index), take(self.upper, index), take(self.reach, index), self.rounding
+                take(self.lower, index), take(self.upper, index), take(self.reach, index), self.corners
             )
         )
 

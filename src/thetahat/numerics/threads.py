@@ -2,64 +2,119 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import Any, TypeVar
 
 import numpy as np
 
+from ..errors import Error, quoted
+from .progress import Progress
+
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_THREADS = 8
+_USUAL_MOST, _MOST = 8, 256
 """Each NumPy call takes the interpreter's lock for a moment, and more threads only queue for it."""
 
 _state = threading.local()
+_chosen: int | None = None
+
+
+def _checked(count: Any, what: str) -> int:
+    if isinstance(count, bool) or not (isinstance(count, int | np.integer) and 1 <= count <= _MOST):
+        raise Error(f"{what} must be a whole number from 1 to {_MOST}, but it is {quoted(count)}.")
+    return int(count)
+
+
+def set_threads(count: int | None) -> None:
+    """Set how many threads large work may use. Results do not depend on it.
+
+    None restores the default: the variable ``THETAHAT_THREADS``, or else one for each core up to 8.
+
+    Examples
+    --------
+    >>> import thetahat as th
+    >>> th.set_threads(1)
+    >>> th.get_threads()
+    1
+    >>> th.set_threads(None)
+    """
+    global _chosen
+    _chosen = None if count is None else _checked(count, "The number of threads")
+
+
+def get_threads() -> int:
+    """How many threads large work may use."""
+    if _chosen is not None:
+        return _chosen
+    if text := os.environ.get("THETAHAT_THREADS", "").strip():
+        return _checked(int(text) if text.isdecimal() else text, "THETAHAT_THREADS")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _USUAL_MOST)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """For work that is already one of many at once: it starts no threads, and shows no progress."""
+    before, _state.busy = getattr(_state, "busy", False), True
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        _state.busy = before
 
 
 def threads_for(shares: int) -> int:
-    """How many threads work that is worth this many may have. Work already in a thread stays there."""
-    if shares < 2 or getattr(_state, "busy", False):
-        return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(shares, cores, _MOST_THREADS)
+    """How many threads work that is worth this many may have."""
+    return 1 if shares < 2 or getattr(_state, "busy", False) else min(shares, get_threads())
 
 
-def spread(work: Callable[[T], R], pieces: Sequence[T], threads: int | None = None) -> list[R]:
-    """Map in order, by default with a thread for each piece as far as there are cores."""
-    threads = threads_for(len(pieces)) if threads is None else threads
-    if threads < 2:
+def spread(
+    work: Callable[[T], R], pieces: Sequence[T], threads: int | None = None, what: str = ""
+) -> list[R]:
+    """Map in order, by default with a thread for each piece as far as allowed. ``what`` shows progress."""
+    if len(pieces) < 2 or getattr(_state, "busy", False):
         return [work(piece) for piece in pieces]
     results: list[Any] = [None] * len(pieces)
-    waiting = list(reversed(range(len(pieces))))
-    errors: list[BaseException] = []
+    waiting, errors, progress = (
+        list(reversed(range(len(pieces)))),
+        dict[int, Exception](),
+        Progress(what, len(pieces)),
+    )
 
-    def serve() -> None:
-        _state.busy = True
-        try:
-            with np.errstate(all="ignore"):
-                while not errors and (i := _next(waiting)) is not None:
+    def serve(watching: bool) -> None:
+        with alone():
+            while not errors and (i := _next(waiting)) is not None:
+                try:
                     results[i] = work(pieces[i])
-        except BaseException as error:
-            errors.append(error)
-        finally:
-            _state.busy = False
+                except Exception as error:
+                    errors[i] = error
+                if watching:
+                    progress.show(len(pieces) - len(waiting))
 
+    count = threads_for(len(pieces)) if threads is None else threads
     others = [
-        threading.Thread(target=copy_context().run, args=(serve,), daemon=True) for _ in range(threads - 1)
+        threading.Thread(target=copy_context().run, args=(serve, False), daemon=True)
+        for _ in range(count - 1)
     ]
-    for thread in others:
-        thread.start()
-    serve()
-    for thread in others:
-        thread.join()
+    try:
+        for thread in others:
+            thread.start()
+        serve(True)
+        for thread in others:
+            thread.join()
+    finally:
+        # After Ctrl-C the other threads end with the piece that they hold, and nobody waits for that.
+        waiting.clear()
+        progress.close()
     if errors:
-        raise errors[0]
+        raise errors[min(errors)]
     return results
 
 
 def _next(waiting: list[int]) -> int | None:
-    try:
+    with suppress(IndexError):
         return waiting.pop()
-    except IndexError:
-        return None
+    return None

@@ -42,6 +42,13 @@ class Factoriser:
             return None
         return sympy.Add(*(data * hold(coefficient) for data, coefficient in terms.items()))
 
+    def statistics(self, expression: Expr) -> list[Expr] | None:
+        """The functions of the data whose sums give the sum of the expression, or None."""
+        try:
+            return [data for data in self._terms(expression) if data != 1]
+        except _Entangled:
+            return None
+
     def varies(self, expression: Expr) -> bool:
         return bool(symbols_in(expression) & self._variables)
 

@@ -211,7 +211,7 @@ log_negative_binomial_lower, log_negative_binomial_upper = _count_tail(False), _
 
 
 def _quantile(name: str, steps: Mapping[int, Rule], log_slope: Rule) -> Any:
-    """A quantile, perhaps transformed, of its shapes and (log p, log(1 - p)); log p carries the whole derivative."""
+    """Of its shapes and (log p, log(1 - p)); log p carries the whole derivative."""
 
     def partial(*arguments: Expr) -> Expr:
         return Exp(arguments[-2] - log_slope(*arguments[:-2], node(*arguments)))

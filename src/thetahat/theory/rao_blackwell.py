@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.columns import Table
-from ..data.reading import read_sample
+from ..data.reading import read_columns, sample_of
 from ..errors import DataError, ModelError, quoted
 from ..estimation.simulation import Settings
 from ..likelihood.admission import admit
@@ -105,7 +104,7 @@ class RaoBlackwellized:
             raise DataError("The sample must be an array with at least one value along its last axis.")
         rows = values.reshape(-1, values.shape[-1])
         with np.errstate(all="ignore"):
-            admit(self.model, read_sample(rows.ravel(), {}, Table(None), ()))
+            admit(self.model, sample_of(read_columns(rows.ravel(), {}, ())))
             means, errors = self._of_counts(rows) if self._summed else self._of_values(rows)
         return with_error(means.reshape(values.shape[:-1]), errors.reshape(values.shape[:-1]))
 

@@ -10,9 +10,9 @@ from ..estimation.simulation import Settings
 from ..models.model import Given
 from ..models.text import ModelLike
 from ..numerics.lanes import Array
+from ..numerics.progress import with_progress
 from .bounds import At
 from .estimators import as_estimator
-from .progress import with_progress
 from .samples import Samples
 from .setting import Scheme, Setting, check_level, checked_count
 from .study import Study

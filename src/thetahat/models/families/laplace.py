@@ -57,6 +57,9 @@ class Laplace(Model):
         loc = x.median
         return {"loc": loc, "scale": x.spread(x.average(np.abs(x.values - loc)))}
 
+    def other_starts(self, x: Sketch, p: Arguments) -> list[Start]:
+        return [{"loc": loc} for loc in x.landmarks()]
+
     def draw(self, rng: np.random.Generator, p: Arguments, size: tuple[int, ...]) -> Any:
         return rng.laplace(p.loc, p.scale, size)
 
