@@ -1,3 +1,4 @@
+from . import plot as plot
 from .bayes.inference import posterior as posterior
 from .bayes.marginal import Marginal as Marginal
 from .bayes.results import GroupedPosterior as GroupedPosterior
