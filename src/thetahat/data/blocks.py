@@ -116,7 +116,8 @@ def _of_frame(
 def _split_frame(read: Columns) -> Blocks:
     import dask
 
-    frame, by = read.given.get("data"), read.given["by"]
+    frame: Any = read.given.get("data")
+    by = read.given["by"]
     keys = list(by) if isinstance(by, list | tuple) else [by]
     numbers = {key: value for key, value in read.values.items() if not np.ndim(value)}
     names = {key: read.labels[key] for key in read.values if key not in numbers}
