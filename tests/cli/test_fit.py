@@ -10,18 +10,6 @@ LEVELS = "x\n1\n2\n3\n6\n"
 SD = sqrt(3.5)
 
 
-@pytest.fixture
-def fit(run, save):
-    """Fit a model to a file of this content, and return the JSON, read strictly."""
-
-    def fit(content, model, *flags):
-        status, output, error = run("fit", save(content), "--model", model, *flags, "--json")
-        assert (status, error) == (0, "")
-        return json.loads(output, parse_constant=pytest.fail)
-
-    return fit
-
-
 def test_estimates(fit):
     result = fit(LEVELS, "normal")
     assert result["params"] == approx({"mean": 3, "sd": SD})

@@ -1,3 +1,4 @@
+import inspect
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 import thetahat as th
 from thetahat.cli.arguments import parse
+from thetahat.data.reading import DataKeywords
 
 FIT = ["fit", "data.csv", "--model", "normal"]
 
@@ -86,3 +88,31 @@ def test_a_closed_pipe_is_quiet(run_as_fit, monkeypatch):
     with open(writing, "w") as pipe, monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", pipe)
         assert run_as_fit(lambda _: "result") == (141, "", "")
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (["fit", "data.csv", "--modle", "gev"], "Did you mean --model?"),
+        ([*FIT, "--right_censored=c"], "Did you mean --right-censored?"),
+        ([*FIT, "-x", "level"], "Did you mean --x?"),
+        ([*FIT, "--method", "moment"], "Did you mean 'moments'?"),
+        (["compare", "data.csv", "--out", "a.csv"], "Did you mean --output?"),
+        (["postrior", "data.csv"], "Did you mean 'posterior'?"),
+    ],
+)
+def test_a_mistyped_word_gets_the_nearest(run, words, advice):
+    status, _, error = run(*words)
+    assert status == 2
+    assert advice in error
+
+
+@pytest.mark.parametrize(
+    ("command", "functions"),
+    [("fit", [th.fit, th.Fit.interval]), ("posterior", [th.posterior]), ("compare", [th.compare])],
+)
+def test_every_keyword_has_a_flag(command, functions):
+    keywords = {name for function in functions for name in inspect.signature(function).parameters}
+    keywords |= DataKeywords.__optional_keys__
+    not_for_a_file = {"self", "keywords", "models", "data", "axis", "dim"}
+    assert keywords - not_for_a_file <= set(vars(parse([command, *FIT[1:]])))

@@ -7,9 +7,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from thetahat import DataError
-from thetahat.cli import table
+from thetahat.cli import delimited
 from thetahat.cli.columns import Columns
-from thetahat.cli.table import read_table
+from thetahat.cli.reading import read_table
+from thetahat.cli.settings import Settings
 
 CLEAN = "site,level\nZürich,1.5\n007,-2.25\n7,3\n"
 VALUES = [1.5, -2.25, 3]
@@ -19,15 +20,15 @@ VALUES = [1.5, -2.25, 3]
 def splitter(request, monkeypatch):
     """Both ways of splitting must read every file alike."""
     if request.param == "careful":
-        monkeypatch.setattr(table, "_split_quickly", lambda *_: None)
+        monkeypatch.setattr(delimited, "_split_quickly", lambda *_: None)
 
 
 @pytest.fixture
 def read(save):
     def read(content, name=None, role="numbers", **options):
-        cells = read_table(save(content), **options)
+        cells = read_table(save(content), settings := Settings(named=[name] if name else [], **options))
         name = name or cells.names[-1]
-        columns = Columns(cells, **{role: [name]})
+        columns = Columns(cells, settings, **{role: [name]})
         return columns[name]
 
     return read
@@ -38,6 +39,8 @@ def read(save):
     [
         CLEAN,
         CLEAN.rstrip(),
+        CLEAN.replace("ü", "u\u0308"),
+        "Station,Port Pirie\nUnit,m\n" + CLEAN,
         *(CLEAN.encode(encoding) for encoding in ["utf-8-sig", "utf-16", "cp1252"]),
         *(CLEAN.replace("\n", end) for end in ["\r\n", "\r", "\r\r\n", "\n\n", "\n \n", ",\n", "\n,\n"]),
         *(CLEAN.replace(",", delimiter) for delimiter in ["\t", ";", "|", " ", "   ", " , "]),
@@ -75,6 +78,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content):
         "Sea level\n1.5\n-2.25\n3\n",
         "Level, m\n1.5\n-2.25\n3\n",
         "x\n1,5\n-2,25\n3\n",
+        "Sea level\n\nx\n1.5\n-2.25\n3\n",
         "a,1.5\nb,-2.25\nc,3\n",
         "1980-01-03,15e-1\n1980-01-04,-2.25\n1980-01-05,+3.\n",
         "year,10m_wind\n1,1.5\n2,-2.25\n3,3\n",
@@ -116,7 +120,7 @@ def test_numbers(read, content, expected):
         ("1,5\n2,25\n", "--delimiter comma", {"delimiter": "comma"}, [5, 25]),
         ("id,2020\n1,5\n", "Line 1.*--header", {"header": True}, [5]),
         ("bad,2\n1,5\n", "Line 1.*--no-header", {"header": False}, [2, 5]),
-        ("Title\n\nx\n1\n", "line 3.*--skip", {"skip": 2}, [1]),
+        ("Title\nx\n1\n", "line 2.*--skip", {"skip": 1}, [1]),
     ],
 )
 def test_a_flag_settles_what_is_ambiguous(read, content, message, options, expected):
@@ -130,12 +134,12 @@ def test_a_flag_settles_what_is_ambiguous(read, content, message, options, expec
     [
         ("", "no data"),
         ("x\n\n", "no data below line 1"),
-        (b"PK\x03\x04\x00\x00", "not text"),
-        ("x\n1\n\n<0.5\n", "line 4 of column 'x' is '<0.5'.*--left-censored"),
+        (b"\x89PNG\x00\x00", "not text"),
+        ("x\n1\n\n<0.5\n", "line 4 of column 'x' is '<0.5'.*--x"),
         ("x\n1\n120+\n", "line 3.*censored"),
         ("ND\n1\n2\n", "line 1.*'ND'.*censored"),
         ("<0.5\n1\n2\n", "line 1.*censored"),
-        ("#DIV/0!\n1\n2\n", "line 1.*not a number"),
+        ("#DIV/0!\n1\n2\n", "line 1.*spreadsheet's error"),
         ("a;x\n1;1.5\n2;2.5\n3;3,5\n", "line 4.*decimal mark is '.'"),
         ("a;x\n1;1 5\n", "line 2.*not a number"),
         ('a,x\n"two\nlines",1\n\nb,oops\n', "line 5.*'oops'"),
@@ -171,7 +175,7 @@ def test_keys_stay_text(read):
 
 
 def test_every_column_is_listed_and_only_those_fetched_are_converted(save):
-    columns = Columns(read_table(save("Year,note,x\n1,text,2\n")), numbers=["year"])
+    columns = Columns(read_table(save("Year,note,x\n1,text,2\n"), Settings()), Settings(), numbers=["year"])
     assert list(columns) == ["year", "note", "x"]
     assert "note" in columns
     assert columns.get("other") is None
@@ -183,19 +187,19 @@ def test_names(read, save):
     with pytest.raises(DataError, match="Did you mean 'level'"):
         read(CLEAN, "levl")
     with pytest.raises(DataError, match="both name the groups and hold values"):
-        Columns(read_table(save(CLEAN)), numbers=["site"], keys=["site"])
+        Columns(read_table(save(CLEAN), Settings()), Settings(), numbers=["site"], keys=["site"])
 
 
-@pytest.mark.parametrize(("name", "kind"), [("a.XLSX", "workbook"), ("a.parquet", "Parquet")])
+@pytest.mark.parametrize(("name", "kind"), [("a.ODS", "workbook"), ("a.csv.gz", "compressed")])
 def test_other_formats_are_refused_by_name(name, kind):
     with pytest.raises(DataError, match=f"{kind}.*Save it as CSV"):
-        read_table(name)
+        read_table(name, Settings())
 
 
 def test_the_description_says_what_was_read_and_how(monkeypatch):
     content = "Höhe\na;x\n1;1,5\n\n2;2,5\n".encode("cp1252")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
-    columns = Columns(read_table("-"))
+    columns = Columns(read_table("-", Settings()), Settings())
     assert_array_equal(columns["x"], [1.5, 2.5])
     assert columns.describe() == (
         "Read 2 rows from standard input (Windows-1252, semicolon-separated, header on line 2, "

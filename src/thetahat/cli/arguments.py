@@ -6,58 +6,78 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from thetahat.cli.layout import DECIMALS, DELIMITERS
+from thetahat.cli.settings import DECIMALS, DELIMITERS
+from thetahat.cli.suggesting import SuggestingParser
 from thetahat.errors import ModelError, quoted
 
-EXAMPLES = """\
-examples:
+EXAMPLES = {
+    "fit": """\
   thetahat fit levels.csv --model gev --x level --of "quantile(0.99)"
-  thetahat fit levels.csv --model gumbel --x level --by site --json
+  thetahat fit levels.xlsx --sheet 2024 --model gumbel --x level --by site --output fits.csv
   thetahat fit lives.csv --model weibull --x hours --right-censored running
+  thetahat fit lead.csv --model lognormal --x lead --detection-limit 0.5 --json
   thetahat fit bins.csv --model gamma --low from --high to --counts n
   thetahat fit levels.csv --x level --of "mean()" --given year=2050 \\
       --model "Normal(mean='a + b*year', covariates=['year'])"
-  thetahat posterior counts.csv --model poisson --prior "rate=Gamma(mean=15, sd=5)"
   thetahat fit x.csv --model "Normal(mean='nu', var='theta')" \\
       --nuisance "nu=Normal(mean=0, sd=1)" --shared --criterion median
-  thetahat compare lives.csv --x hours --model weibull --model lognormal
   echo 4.1 3.8 5.2 4.6 | thetahat fit - --model normal --level 0.9
-"""
+""",
+    "posterior": """\
+  thetahat posterior counts.csv --model poisson --prior "rate=Gamma(mean=15, sd=5)"
+  thetahat posterior lives.parquet --model weibull --x hours --prior "1/(shape*scale)" --of "sf(1000)"
+""",
+    "compare": """\
+  thetahat compare lives.csv --x hours --model weibull --model lognormal
+  thetahat compare lives.xlsx --low low --high high --counts count --output ranks.csv
+""",
+}
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The options of one command, whose name is in ``command``."""
-    style: dict[str, Any] = {
-        "epilog": EXAMPLES,
-        "formatter_class": argparse.RawDescriptionHelpFormatter,
-        "allow_abbrev": False,
-    }
-    parser = argparse.ArgumentParser(
-        "thetahat", description="Parameter estimation with honest uncertainty on any quantity.", **style
+    firsts = "".join(examples.splitlines(keepends=True)[0] for examples in EXAMPLES.values())
+    parser = SuggestingParser(
+        "thetahat", **_style("Parameter estimation with honest uncertainty on any quantity.", firsts)
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    for name, purpose, own_flags in (
-        ("fit", "fit a model to a file, with an interval on any quantity", _fit_flags),
-        ("posterior", "find the posterior of a model, and of any quantity", _posterior_flags),
+    one_model = _nuisance_flags, _data_flags, _result_flags
+    for name, purpose, sections in (
+        ("fit", "fit a model to a file, with an interval on any quantity", (_fit_flags, *one_model)),
+        ("posterior", "find the posterior of a model, and of any quantity", (_posterior_flags, *one_model)),
+        ("compare", "rank models on a file", (_compare_flags, _data_flags)),
     ):
-        command = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", **style)
-        command.usage = "%(prog)s FILE --model MODEL [options]"
-        add = command.add_argument_group("model").add_argument
-        add("--model", required=True, help='a family, such as gev, or a call, such as "Weibull(shape=2)"')
-        own_flags(add)
-        for add_flags in (_nuisance_flags, _data_flags, _result_flags, _file_flags):
+        command = commands.add_parser(
+            name, help=purpose, **_style(f"{purpose.capitalize()}.", EXAMPLES[name])
+        )
+        command.usage = f"%(prog)s FILE{' --model MODEL' * (name != 'compare')} [options]"
+        for add_flags in (*sections, _output_flags, _file_flags):
             add_flags(command)
-
-    _compare_flags(commands.add_parser("compare", help="rank models on a file", **style))
     commands.add_parser("families", help="list the families and their arguments", allow_abbrev=False)
 
     # argparse takes "-alpha/beta" and "-1e3" for flags, unless a space comes first.
     return parser.parse_args([f" {word}" if re.match(r"-(?!-|h?$)", word) else word for word in argv])
 
 
-def _fit_flags(add: Any) -> None:
+def _style(description: str, examples: str) -> dict[str, Any]:
+    return {
+        "description": description,
+        "epilog": f"examples:\n{examples}",
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+
+
+def _model_section(parser: argparse.ArgumentParser) -> Any:
+    add = parser.add_argument_group("model").add_argument
+    add("--model", required=True, help='a family, such as gev, or a call, such as "Weibull(shape=2)"')
+    return add
+
+
+def _fit_flags(parser: argparse.ArgumentParser) -> None:
+    add = _model_section(parser)
     add(
         "--method",
         choices=["ml", "moments", "lmoments", "spacings"],
@@ -69,21 +89,23 @@ def _fit_flags(add: Any) -> None:
     add("--interval", choices=kinds, help="the kind of interval (default: suits the estimator)")
     add("--replicates", type=int, metavar="N", help="samples of a bootstrap, or of a calibration's steps")
     add("--kind", choices=["parametric", "nonparametric"], default="parametric", help="the kind of bootstrap")
-    add("--rng", type=int, default=0, metavar="SEED", help="the seed of a simulation (default: 0)")
+    add("--rng", **_SEED)
     add("--side", choices=["both", "lower", "upper"], default="both", help="the ends to find (default: both)")
 
 
 def _compare_flags(parser: argparse.ArgumentParser) -> None:
-    parser.usage, parser.description = "%(prog)s FILE [options]", "Rank models on a file."
     add = parser.add_argument_group("models").add_argument
-    add("--model", **_WORDS, help="a family or a call; repeatable (default: those that suit the data)")
+    add(
+        "--model",
+        **_WORDS,
+        metavar="[NAME=]MODEL",
+        help="a family or a call; repeatable (default: those that suit the data)",
+    )
     add("--criterion", choices=["aic", "aicc", "bic"], default="aic", help="what ranks them (default: aic)")
-    add("--json", **_JSON)
-    _data_flags(parser)
-    _file_flags(parser)
 
 
-def _posterior_flags(add: Any) -> None:
+def _posterior_flags(parser: argparse.ArgumentParser) -> None:
+    add = _model_section(parser)
     add(
         "--prior",
         **_WORDS,
@@ -93,6 +115,7 @@ def _posterior_flags(add: Any) -> None:
     methods = ["conjugate", "quadrature", "importance", "laplace"]
     add("--method", choices=methods, help="how it is found (default: the first that applies)")
     add("--tolerance", type=float, help="the error to aim at in a marginal cdf")
+    add("--rng", **_SEED)
 
 
 def _nuisance_flags(parser: argparse.ArgumentParser) -> None:
@@ -114,7 +137,7 @@ def _nuisance_flags(parser: argparse.ArgumentParser) -> None:
 def _data_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("data").add_argument
     columns = {
-        "--x": "the values; may be left out where only one column can be meant",
+        "--x": "the values, such as 3.2, <0.5 or 120+; may be left out where only one column can be meant",
         "--low": "with --high, instead of --x: lower ends (empty is open)",
         "--high": "upper ends (empty is open)",
         "--right-censored": "1, true or yes where the value is at least x",
@@ -130,6 +153,7 @@ def _data_flags(parser: argparse.ArgumentParser) -> None:
         metavar=("LOWER", "UPPER"),
         help="only values in this range could be seen; each end is a number, a column or none",
     )
+    add("--detection-limit", type=_limit, metavar="LIMIT", help="what ND is below: a number or a column")
     add("--by", **_WORDS, metavar="COL", help="fit each group of this column; repeatable")
     add(
         "--missing",
@@ -144,16 +168,26 @@ def _result_flags(parser: argparse.ArgumentParser) -> None:
     add("--of", **_WORDS, metavar="QUANTITY", help='also estimate this, such as "quantile(0.99)"; repeatable')
     add("--given", **_ASSIGNMENTS, help="a covariate's value in the quantities; repeatable")
     add("--level", type=_level, default=0.95, help="the intervals' level (default: 0.95)")
-    add("--json", **_JSON)
+
+
+def _output_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--output", type=_destination, metavar="FILE", help="write the table to a .csv or .parquet file")
 
 
 def _file_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="delimited text, or - for standard input")
+    parser.add_argument(
+        "file", metavar="FILE", help="delimited text, xlsx or Parquet, or - for standard input"
+    )
     add = parser.add_argument_group("reading the file (needed only where a message asks)").add_argument
+    add("--sheet", type=str.strip, help="a workbook's sheet, by name or by number from 1")
     add("--delimiter", choices=list(DELIMITERS), help="what separates the columns")
     add("--decimal", choices=list(DECIMALS), help="the decimal mark")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns")
     add("--skip", type=_count, default=0, metavar="N", help="ignore the first N lines")
+    add("--na", **_WORDS, metavar="TEXT", help="also marks a missing value, such as -999; repeatable")
+    add("--totals", choices=["drop", "keep"], help="what to do with rows labelled Total, Mean or the like")
 
 
 def _number(text: str) -> float:
@@ -168,6 +202,12 @@ def _limit(text: str) -> float | str | None:
     if not math.isnan(value := _number(text)):
         return value
     return None if text.casefold() == "none" else text.strip()
+
+
+def _destination(text: str) -> str:
+    if not text.lower().endswith((".csv", ".parquet")):
+        raise argparse.ArgumentTypeError(f"{quoted(text.strip())} must end in .csv or .parquet")
+    return text.strip()
 
 
 def _level(text: str) -> float:
@@ -198,7 +238,12 @@ def _assignment(text: str) -> tuple[str, float]:
 
 
 _WORDS: dict[str, Any] = {"action": "append", "default": [], "type": str.strip}
-_JSON: dict[str, Any] = {"action": "store_true", "help": "print JSON instead of a table"}
+_SEED: dict[str, Any] = {
+    "type": int,
+    "default": 0,
+    "metavar": "SEED",
+    "help": "the seed of a simulation (default: 0)",
+}
 _ASSIGNMENTS: dict[str, Any] = {**_WORDS, "type": _assignment, "metavar": "NAME=VALUE"}
 
 

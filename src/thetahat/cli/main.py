@@ -22,6 +22,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """
     try:
         options = parse(sys.argv[1:] if argv is None else argv)
+        if getattr(options, "output", None):
+            from thetahat.cli.saving import check_destination
+
+            check_destination(options.output, options.file)
         command = importlib.import_module(f"thetahat.cli.{options.command}")
         with warnings.catch_warnings():
             warnings.simplefilter("default", FailedGroupsWarning)
@@ -33,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return PIPE_CLOSED
     except KeyboardInterrupt:
         return INTERRUPTED
+    except MemoryError:
+        _complain(MemoryError("The data do not fit in memory. Save only the columns that are needed."))
+        return 1
     except (Error, OSError) as error:
         _complain(error)
         return 1

@@ -6,6 +6,7 @@ from typing import Any
 
 import thetahat as th
 from thetahat.cli.arguments import assigned
+from thetahat.estimation.comparing import named_models
 from thetahat.models.text import as_model
 
 
@@ -30,12 +31,23 @@ def read_model(options: Namespace) -> th.Model:
     return th.marginalize(model, {name: _number_or_text(text) for name, text in priors.items()}, **chosen)
 
 
+def read_models(texts: list[str]) -> dict[str, th.Model]:
+    """Each text is MODEL or NAME=MODEL."""
+    pairs = [_named(text) or (text, text) for text in texts]
+    if len(named := dict(pairs)) < len(pairs):
+        raise th.ModelError("Two of the models have the same name. Give each --model once.")
+    return named_models(named or None)
+
+
 def named_priors(texts: list[str], flag: str) -> dict[str, str] | None:
     """None unless each text is NAME=PRIOR."""
-    named = [re.fullmatch(r"(?:`([^`]+)`|([^()=]+?))\s*=\s*(.*)", text, re.DOTALL) for text in texts]
-    return (
-        assigned([(match[1] or match[2], match[3]) for match in named if match], flag) if all(named) else None
-    )
+    named = list(map(_named, texts))
+    return assigned([pair for pair in named if pair], flag) if all(named) else None
+
+
+def _named(text: str) -> tuple[str, str] | None:
+    match = re.fullmatch(r"(?:`([^`]+)`|([^()=]+?))\s*=\s*(.*)", text, re.DOTALL)
+    return (match[1] or match[2], match[3]) if match else None
 
 
 def _number_or_text(text: str) -> Any:

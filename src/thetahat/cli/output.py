@@ -1,4 +1,4 @@
-"""A result as the command prints it."""
+"""A result as the command prints and saves it."""
 
 import json
 from argparse import Namespace
@@ -6,7 +6,9 @@ from typing import Any
 
 from thetahat.cli.arguments import assigned
 from thetahat.cli.columns import Columns
-from thetahat.errors import Error
+from thetahat.cli.saving import save
+from thetahat.cli.wording import plural
+from thetahat.errors import Error, quoted
 
 
 def rendered(result: Any, columns: Columns, options: Namespace, **more: Any) -> str:
@@ -18,6 +20,14 @@ def rendered(result: Any, columns: Columns, options: Namespace, **more: Any) -> 
 
 
 def printed(result: Any, columns: Columns, options: Namespace, **request: Any) -> str:
+    written = []
+    if options.output:
+        save(frame := result.to_frame(**request), options.output)
+        written = [f"Wrote {plural(frame.height, 'row')} to {quoted(options.output, limit=200)}."]
     if options.json:
         return json.dumps(result.to_dict(**request) | {"read": columns.describe()}, indent=2, allow_nan=False)
-    return f"{columns.describe()}\n\n{result.report(**request)}"
+    # The groups may be very many, and the file has them all.
+    body = (
+        [f"Note: {note}" for note in result.notes] if written and options.by else [result.report(**request)]
+    )
+    return "\n\n".join([columns.describe(), *body, *written])

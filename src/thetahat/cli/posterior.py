@@ -6,16 +6,15 @@ from typing import Any
 import thetahat as th
 from thetahat.cli.model import named_priors, read_model
 from thetahat.cli.output import rendered
-from thetahat.cli.sample import read_sample
+from thetahat.cli.sample import FileSample
 
 
 def run(options: Namespace) -> str:
     model, prior = read_model(options), _prior(options.prior)
-    columns, sample = read_sample(options, model.covariates)
+    sample = FileSample(options, model.covariates)
     settings = {"prior": prior, "method": options.method, "tolerance": options.tolerance}
-    return rendered(
-        th.posterior(model, sample.pop("x"), data=columns, **sample, **settings), columns, options
-    )
+    result = th.posterior(model, **sample.keywords([model]), **settings, rng=options.rng)
+    return rendered(result, sample.columns, options)
 
 
 def _prior(texts: list[str]) -> Any:
