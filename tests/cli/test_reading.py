@@ -20,7 +20,7 @@ VALUES = [1.5, -2.25, 3]
 def splitter(request, monkeypatch):
     """Both ways of splitting must read every file alike."""
     if request.param == "careful":
-        monkeypatch.setattr(delimited, "_split_quickly", lambda *_: None)
+        monkeypatch.setattr(delimited, "split_quickly", lambda *_: None)
 
 
 @pytest.fixture
@@ -159,6 +159,14 @@ def test_a_flag_settles_what_is_ambiguous(read, content, message, options, expec
 def test_a_refusal_names_the_cause_and_the_line(read, content, message):
     with pytest.raises(DataError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("late", ["7", "", "text", '"two\nlines"'])
+def test_columns_that_are_not_used_change_nothing(read, late):
+    content = "a,x,b\n" + "1,0.1,2\n" * 200 + f",,\n{late},0.2,3\n1,,2\n"
+    assert_array_equal(read(content, "x"), [0.1] * 200 + [0.2, nan])
+    with pytest.raises(DataError, match=f"Line {205 + late.count(chr(10))} has 2 cells"):
+        read(content + "1,2\n", "x")
 
 
 def test_flags(read):

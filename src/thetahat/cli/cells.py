@@ -80,7 +80,7 @@ def to_numbers(column: Column, settings: Settings, continental: bool) -> Numbers
     if stored is not None:
         values = values.fill_null(stored) if values.count() else stored
     if codes := _read(pl.Series(settings.na, dtype=pl.String), mark).drop_nulls().to_list():
-        values = values.set(values.is_in(codes).scatter(censored["row"], False), None)
+        values = values.set(values.is_in(codes).scatter(censored["row"], False).fill_null(False), None)
     return Numbers(values, censored, ["decimal commas"] * (mark == ","))
 
 

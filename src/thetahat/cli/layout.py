@@ -34,6 +34,11 @@ class Layout:
         return max(len(self.heading.names), len(self.heading.body[0][1]))
 
     @property
+    def separation(self) -> str:
+        names = {mark: f"{name}-separated" for name, mark in DELIMITERS.items()} | {UNDIVIDED: "one column"}
+        return names.get(self.delimiter, f"separated by {quoted(self.delimiter)}")
+
+    @property
     def continental(self) -> bool:
         """Whether there are signs that a point may separate thousands."""
         cells = (cell for _, row in self.heading.body for cell in row)

@@ -5,7 +5,7 @@ import io
 import polars as pl
 
 from thetahat.cli.settings import MOST_PARQUET_CELLS, Settings, check_size
-from thetahat.cli.table import Column, Table
+from thetahat.cli.table import Table, column_of
 from thetahat.errors import DataError, quoted
 
 
@@ -21,13 +21,4 @@ def read_parquet(raw: bytes, source: str, settings: Settings) -> Table:
         raise DataError(f"{source} holds no data. Give a file with at least one row.")
     names = [" ".join(name.split()) for name in frame.columns]
     rows = pl.int_range(1, frame.height + 1, dtype=pl.UInt32, eager=True)
-    return Table(source, names, list(map(_column, frame)), rows, "row", ["Parquet"])
-
-
-def _column(cells: pl.Series) -> Column:
-    kind, nothing = cells.dtype, pl.Series(dtype=pl.String)
-    if kind.is_numeric():
-        return Column(nothing.clear(len(cells)), stored=cells)
-    if kind.is_nested() or kind == pl.Binary:
-        return Column(nothing.clear(len(cells)), unreadable=kind.base_type().__name__)
-    return Column(cells.dt.to_string() if kind == pl.Duration else cells.cast(pl.String))
+    return Table(source, names, list(map(column_of, frame)), rows, "row", ["Parquet"])

@@ -61,7 +61,7 @@ def _until_the_limit(stream: BinaryIO, source: str) -> bytes:
     chunks, size = [], 0
     for chunk in iter(partial(stream.read, _CHUNK), b""):
         chunks.append(chunk)
-        check_size(f"There are, in {source},", size := size + len(chunk), MOST_BYTES, "bytes")
+        check_size(f"The content of {source} has", size := size + len(chunk), MOST_BYTES, "bytes")
         if len(chunk) < _CHUNK:
             break  # A terminal would wait for a second end of input.
     return b"".join(chunks)

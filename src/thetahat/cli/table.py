@@ -28,6 +28,16 @@ class Column:
         return replace(self, text=self.text.filter(keep), stored=stored)
 
 
+def column_of(cells: pl.Series) -> Column:
+    """The column for cells that are all of one type."""
+    kind, nothing = cells.dtype, pl.Series(dtype=pl.String)
+    if kind.is_numeric():
+        return Column(nothing.clear(len(cells)), stored=cells)
+    if kind.is_nested() or kind == pl.Binary:
+        return Column(nothing.clear(len(cells)), unreadable=kind.base_type().__name__)
+    return Column(cells.dt.to_string() if kind == pl.Duration else cells.cast(pl.String))
+
+
 @dataclass(frozen=True)
 class Table:
     """The rows of data, without the empty ones."""
@@ -74,7 +84,7 @@ def headed_table(
 
 
 def empty(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars().fill_null("") == ""
+    return cells.cast(pl.String).str.strip_chars().fill_null("") == ""
 
 
 def _holds_anything(column: Column) -> bool:
