@@ -179,6 +179,11 @@ def test_limits_of_size(refusal, monkeypatch, module, limit, content):
     assert "more than 100,000" in refusal(content)
 
 
+def test_a_far_cell_is_refused_before_the_sheet_is_loaded(refusal, monkeypatch):
+    monkeypatch.delattr(workbook, "_choose")
+    assert "span more than 20,000,000 cells" in refusal(book(a=[[1], *[[]] * 9999, [*[None] * 9999, 2]]))
+
+
 def test_a_stream_has_the_same_limit(run, monkeypatch):
     monkeypatch.setattr(reading, "MOST_BYTES", 10)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"1\n2\n" * 9)))

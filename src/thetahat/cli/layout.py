@@ -10,7 +10,7 @@ from itertools import islice
 
 from thetahat.cli.heading import HEAD, Heading, Row, find_heading
 from thetahat.cli.settings import DELIMITERS, Settings
-from thetahat.cli.spelling import COMMA_NUMBER, MISSING, NOT_DETECTED, SIGN
+from thetahat.cli.spelling import COMMA_NUMBER, MISSING, NOT_DETECTED, SIGN, is_value
 from thetahat.errors import DataError, quoted
 
 UNDIVIDED = "\0"  # The delimiter of a single column: no text holds it.
@@ -91,11 +91,20 @@ def _delimiter(lines: list[str], decimal: str | None) -> str:
 def _evenness(lines: list[str], delimiter: str) -> int:
     """How many lines have the usual number of cells, or 0 if most lines are not split at all."""
     widths = [len(next(csv.reader([line.replace("\r", "")], delimiter=delimiter))) for line in lines]
+    top = next((index for index, width in enumerate(widths[:-1]) if width > 1), 0)
+    if top and delimiter != " " and widths[top] == widths[top + 1] and not re.search(r"\d", lines[top]):
+        widths = widths[top:]  # The titles above a header may outnumber the rows.
     split = [width for width in widths if width > 1]
     return max(Counter(split).values()) if 2 * len(split) > len(widths) else 0
 
 
+def _starts_as_a_value(line: str) -> bool:
+    return any(map(is_value, line.split()[:1]))
+
+
 def _commas_are_in_numbers(lines: list[str], decimal: str | None) -> bool:
+    while len(lines) > 2 and not any("," in line or _starts_as_a_value(line) for line in lines[:2]):
+        lines = lines[1:]  # A title above the header.
     first, *rest = lines
     if not all(map(_COMMA_NUMBERS.fullmatch, rest)):
         return False

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from functools import reduce
 
 import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
@@ -15,6 +16,7 @@ from thetahat.cli.spelling import folded
 from thetahat.cli.table import Column, Table, headed_table
 from thetahat.errors import DataError, choices, quoted
 
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>/]*><(?!/)')
 _SHARED_TEXT = re.compile(rb' t="s"[^<>]*><v>(\d{1,9})<')
 # A formula that gave empty text is marked t="str". One that was never calculated has no mark.
 _UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
@@ -56,8 +58,20 @@ def _inspect(archive: zipfile.ZipFile, source: str) -> list[str]:
         # A text is stored once, however many cells show it.
         size += sum(lengths.get(int(found[1]), 0) for found in _SHARED_TEXT.finditer(cells))
         check_size(f"{source} unpacks to", size, MOST_UNPACKED_BYTES, "bytes")
+        # The same limit is checked again later, since a cell need not give its address.
+        check_size(f"The filled cells of a sheet in {source} span", _span(cells), MOST_SHEET_CELLS, "cells")
         uncalculated |= b"</f>" in cells and bool(_UNCALCULATED.search(cells))
     return ["formulas with no saved result read as empty"] * uncalculated
+
+
+def _span(cells: bytes) -> int:
+    """The area of the rectangle round a sheet's filled cells, for all of which calamine takes memory."""
+    rows, letters = set(), set()
+    for found in _FILLED_CELL.finditer(cells):
+        letters.add(found[1])
+        rows.add(int(found[2]))
+    columns = [reduce(lambda number, letter: 26 * number + letter - ord("@"), name, 0) for name in letters]
+    return (max(rows) - min(rows) + 1) * (max(columns) - min(columns) + 1) if rows else 0
 
 
 def _choose(book: CalamineWorkbook, source: str, wanted: str | None) -> CalamineSheet:
