@@ -170,7 +170,8 @@ class _Examination:
         )
         # But if it is level all the way to the start, and past it, rounding error alone has moved the search.
         idle = np.zeros(loose.shape, bool)
-        changes = [np.abs(self._falls(which, (np.abs(self.travel) + more) * self.first_units)[0]) for more in (0, 3)
+        changes = [
+            np.abs(self._falls(which, (np.abs(self.travel) + more) * self.first_units)[0]) for more in (0, 3)
         ]
         idle[:, which] = np.all(
             [np.where(self.travel[:, which] > 0, fall[0], fall[1]) < 1e-3 * _LEVEL for fall in changes],
