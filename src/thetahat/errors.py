@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
 
 
 class Error(ValueError):
@@ -47,6 +49,20 @@ class ConvergenceError(Error):
 
 class FailedGroupsWarning(UserWarning):
     """Some groups have no answer, and hold NaN."""
+
+
+class MissingExtraError(Error, ImportError):
+    """An optional library is not installed."""
+
+
+def extra(module: str, name: str, purpose: str) -> Any:
+    """An optional library, which the extra of this name installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise MissingExtraError(
+            f'{purpose} needs {module}. Install it with: pip install "thetahat[{name}]"'
+        ) from None
 
 
 def quoted(text: object, limit: int = 60) -> str:

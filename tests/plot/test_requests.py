@@ -103,4 +103,4 @@ def test_without_matplotlib():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert done.stdout == "imported\n"
-    assert 'ImportError: Pictures need matplotlib: pip install "thetahat[plot]"' in done.stderr
+    assert 'A picture needs matplotlib. Install it with: pip install "thetahat[plot]"' in done.stderr

@@ -14,7 +14,7 @@ from pytest import approx
 from scipy import special, stats
 
 import thetahat as th
-from thetahat.numerics import progress, threads
+from thetahat.numerics import progress
 
 FIGURE = json.loads((Path(__file__).parent / "data" / "worked.json").read_text())["figure1"]["rows"]
 VARIANCE, STANDARD = th.Normal(mean="nu", var="theta"), {"nu": th.Normal(mean=0, sd=1)}
@@ -120,7 +120,7 @@ def test_threads_change_nothing(monkeypatch):
         return th.risk("gamma", "ml", at={"shape": [1, 2], "rate": 1}, n=20, of="shape", reps=9000).to_dict()
 
     usual = run()
-    monkeypatch.setattr(threads, "_MOST_THREADS", 1)
+    monkeypatch.setenv("THETAHAT_THREADS", "1")
     assert run() == usual
 
 
@@ -137,6 +137,7 @@ def test_progress_is_shown_on_a_terminal_alone(monkeypatch, terminal):
     stream = type("Stream", (io.StringIO,), {"isatty": lambda _: terminal})()
     monkeypatch.setattr(sys, "stderr", stream)
     monkeypatch.setattr(progress, "_PATIENCE", 0.0)
+    monkeypatch.setattr(progress, "_PAUSE", 0.0)
     th.risk("Normal(sd=1)", median, at={"mean": 0}, n=64, reps=4096)
     assert ("Simulating: 50%" in stream.getvalue()) == terminal == bool(stream.getvalue())
 

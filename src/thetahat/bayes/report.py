@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..estimation.export import records_of, table_of, xarray_for
+from ..errors import extra
+from ..estimation.export import records_of, table_of
 from ..estimation.notes import counted_failures, sample_notes
 from ..estimation.report import SHOWN_GROUPS, given_sentence, group_rows
 from ..estimation.results import Names, with_parameters
@@ -160,7 +161,7 @@ def as_frame(post: "Posterior", of: Names, level: float, given: Given) -> Any:
 
 
 def as_datatree(post: "Posterior", size: int, rng: Any) -> Any:
-    xarray = xarray_for("to_datatree()")
+    xarray = extra("xarray", "xarray", "to_datatree()")
     groups, draws = post._task.sample.groups, post.sample(size, rng=rng)
     chains = _CHAINS if size % _CHAINS == 0 else 1
     coordinates: dict[str, Any] = {"chain": np.arange(chains), "draw": np.arange(size // chains)}

@@ -12,7 +12,7 @@ from thetahat.errors import ModelError, quoted
 
 EXAMPLES = {
     "fit": """\
-  thetahat fit levels.csv --model gev --x level --of "quantile(0.99)"
+  thetahat fit levels.csv --model gev --x level --of "quantile(0.99)" --plot fit.png
   thetahat fit levels.xlsx --sheet 2024 --model gumbel --x level --by site --output fits.csv
   thetahat fit lives.csv --model weibull --x hours --right-censored running
   thetahat fit lead.csv --model lognormal --x lead --detection-limit 0.5 --json
@@ -91,6 +91,8 @@ def _fit_flags(parser: argparse.ArgumentParser) -> None:
     add("--kind", choices=["parametric", "nonparametric"], default="parametric", help="the kind of bootstrap")
     add("--rng", **_SEED)
     add("--side", choices=["both", "lower", "upper"], default="both", help="the ends to find (default: both)")
+    pictures = ["fit", "probability", "return-levels", "profile"]
+    add("--picture", choices=pictures, help="what --plot draws (default: fit, which is four diagnostics)")
 
 
 def _compare_flags(parser: argparse.ArgumentParser) -> None:
@@ -173,7 +175,9 @@ def _result_flags(parser: argparse.ArgumentParser) -> None:
 def _output_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print JSON instead of a table")
-    add("--output", type=_destination, metavar="FILE", help="write the table to a .csv or .parquet file")
+    add("--output", **_destination(".csv", ".parquet"), help="write the table to a .csv or .parquet file")
+    add("--plot", **_destination(".png", ".svg", ".pdf"), help="draw the result in a .png, .svg or .pdf file")
+    add("--threads", type=int, metavar="N", help="for large work (default: one for each core, up to 8)")
 
 
 def _file_flags(parser: argparse.ArgumentParser) -> None:
@@ -204,10 +208,13 @@ def _limit(text: str) -> float | str | None:
     return None if text.casefold() == "none" else text.strip()
 
 
-def _destination(text: str) -> str:
-    if not text.lower().endswith((".csv", ".parquet")):
-        raise argparse.ArgumentTypeError(f"{quoted(text.strip())} must end in .csv or .parquet")
-    return text.strip()
+def _destination(*endings: str) -> dict[str, Any]:
+    def checked(text: str) -> str:
+        if not text.strip().lower().endswith(endings):
+            raise argparse.ArgumentTypeError(f"{quoted(text.strip())} must end in {' or '.join(endings)}")
+        return text.strip()
+
+    return {"type": checked, "metavar": "FILE"}
 
 
 def _level(text: str) -> float:

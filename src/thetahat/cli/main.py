@@ -4,12 +4,13 @@ import importlib
 import os
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import TextIO
 
 from thetahat.cli.arguments import parse
 from thetahat.cli.wording import in_flags
-from thetahat.errors import Error, FailedGroupsWarning
+from thetahat.errors import Error, FailedGroupsWarning, extra
 
 # What a shell reports for a process ended by SIGINT and by SIGPIPE.
 INTERRUPTED, PIPE_CLOSED = 130, 141
@@ -22,10 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """
     try:
         options = parse(sys.argv[1:] if argv is None else argv)
-        if getattr(options, "output", None):
-            from thetahat.cli.saving import check_destination
-
-            check_destination(options.output, options.file)
+        if options.command != "families":
+            _prepare(options)
         command = importlib.import_module(f"thetahat.cli.{options.command}")
         with warnings.catch_warnings():
             warnings.simplefilter("default", FailedGroupsWarning)
@@ -44,6 +43,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain(error)
         return 1
     return 0
+
+
+def _prepare(options: Namespace) -> None:
+    from thetahat.cli.saving import check_destination
+    from thetahat.numerics.threads import set_threads
+
+    set_threads(options.threads)
+    for flag, output in ("--output", options.output), ("--plot", options.plot):
+        if output:
+            check_destination(output, flag, options.file)
+    if getattr(options, "picture", None) and not options.plot:
+        raise Error("--picture says what to draw. Say where too, as in --plot fit.png.")
+    if options.plot:
+        extra("matplotlib", "plot", "--plot")
 
 
 def _complain(problem: object) -> None:

@@ -21,13 +21,19 @@ def rendered(result: Any, columns: Columns, options: Namespace, **more: Any) -> 
 
 def printed(result: Any, columns: Columns, options: Namespace, **request: Any) -> str:
     written = []
+    if options.plot:
+        from thetahat.cli.drawing import draw
+
+        written.append(draw(result, options))
     if options.output:
         save(frame := result.to_frame(**request), options.output)
-        written = [f"Wrote {plural(frame.height, 'row')} to {quoted(options.output, limit=200)}."]
+        written.append(f"Wrote {plural(frame.height, 'row')} to {quoted(options.output, limit=200)}.")
     if options.json:
         return json.dumps(result.to_dict(**request) | {"read": columns.describe()}, indent=2, allow_nan=False)
     # The groups may be very many, and the file has them all.
     body = (
-        [f"Note: {note}" for note in result.notes] if written and options.by else [result.report(**request)]
+        [f"Note: {note}" for note in result.notes]
+        if options.output and options.by
+        else [result.report(**request)]
     )
     return "\n\n".join([columns.describe(), *body, *written])

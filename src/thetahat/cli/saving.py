@@ -1,11 +1,13 @@
-"""Writes a result's table to the file that --output names."""
+"""Writes the files that --output and --plot name."""
 
 import os
 import secrets
 import shutil
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 import polars.selectors as cs
@@ -17,44 +19,50 @@ _FORMULA = r"(^|[;\t\r\n])([\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])"
 _NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
 
 
-def check_destination(output: str, file: str) -> None:
+def check_destination(output: str, flag: str, file: str) -> None:
     """Refuse, before any work is done, a place that cannot or must not be written."""
-    path, name = Path(os.path.realpath(output)), quoted(output, limit=200)
+    path, name = Path(os.path.realpath(output)), f"{flag} {quoted(output, limit=200)}"
     if not path.parent.is_dir():
-        raise Error(f"The folder of --output {name} does not exist. Create it, or name another.")
+        raise Error(f"The folder of {name} does not exist. Create it, or name another.")
     if not path.exists():
         return
     if not path.is_file():
-        raise Error(f"--output {name} exists and is not a regular file. Name another.")
+        raise Error(f"{name} exists and is not a regular file. Name another.")
     with suppress(OSError):  # An input that cannot be examined is reported when it is read.
         if os.path.samestat(path.stat(), os.stat(sys.stdin.fileno() if file == "-" else file)):
-            raise Error(f"--output {name} is the file that holds the data. Name another.")
+            raise Error(f"{name} is the file that holds the data. Name another.")
 
 
-def save(frame: pl.DataFrame, output: str) -> None:
-    """Write all of the table or nothing: an earlier file stays until the new one is complete."""
+@contextmanager
+def replacing(output: str, flag: str) -> Iterator[BinaryIO]:
+    """Write all or nothing: an earlier file stays until the new one is complete."""
     path = Path(os.path.realpath(output))
     draft = path.with_name(f".thetahat-{secrets.token_hex(8)}")
-    frame = frame.fill_nan(None)
     try:
         with draft.open("xb") as stream:
             if path.exists():
                 shutil.copymode(path, draft)
-            if output.lower().endswith(".csv"):
-                header = pl.Series(frame.columns).to_frame().select(_inert(pl.all())).transpose()
-                for part in header, frame.with_columns(_inert(cs.string())):
-                    part.write_csv(stream, include_header=False, quote_style="non_numeric")
-            else:
-                frame.write_parquet(stream)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(path)
     except (OSError, pl.exceptions.ComputeError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise OSError(f"Cannot write {quoted(output, limit=200)}: {reason}. Name another --output.") from None
+        raise OSError(f"Cannot write {quoted(output, limit=200)}: {reason}. Name another {flag}.") from None
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def save(frame: pl.DataFrame, output: str) -> None:
+    frame = frame.fill_nan(None)
+    with replacing(output, "--output") as stream:
+        if output.lower().endswith(".csv"):
+            header = pl.Series(frame.columns).to_frame().select(_inert(pl.all())).transpose()
+            for part in header, frame.with_columns(_inert(cs.string())):
+                part.write_csv(stream, include_header=False, quote_style="non_numeric")
+        else:
+            frame.write_parquet(stream)
 
 
 def _inert(text: pl.Expr) -> pl.Expr:

@@ -130,7 +130,9 @@ class Chunks:
     @staticmethod
     def suit(read: Columns) -> bool:
         """Whether these are one sample that is too large to hold in the usual way."""
-        if "by" in read.given or ("axis" in read.given and np.ndim(next(iter(read.values.values()))) > 1):
+        if "by" in read.given or (
+            "axis" in read.given and getattr(next(iter(read.values.values())), "ndim", 1) > 1
+        ):
             return False
         if read.lazy:
             return True

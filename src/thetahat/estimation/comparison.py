@@ -107,6 +107,11 @@ class Comparison:
         return Comparison, self._given
 
     @property
+    def groups(self) -> Any:
+        """Each group's key; None for one sample."""
+        return None if self._sample.groups is None else self._sample.groups.listed()
+
+    @property
     def best(self) -> Result:
         if self._sample.groups is not None:
             raise ModelError("Each group has its own best model. Use best_name, and fits[name].")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import Error
+from ..errors import extra
 from ..models.model import Given
 from .intervals import Interval
 
@@ -108,17 +108,9 @@ def named_columns(result: "Result", intervals: list[Interval]) -> list[tuple[str
     return named + [(name, getattr(result, name)) for name in ("loglik", "aic", "bic", "n", "status")]
 
 
-def xarray_for(purpose: str) -> Any:
-    try:
-        import xarray
-    except ImportError:
-        raise Error(f'{purpose} needs xarray. Install it with: pip install "thetahat[xarray]"') from None
-    return xarray
-
-
 def dataset_of(named: list[tuple[str, Any]], groups: Any, result: Any) -> Any:
     """Names are made fit for NetCDF, and each variable keeps its own as ``long_name``."""
-    xarray, (dims, coords) = xarray_for("to_xarray()"), groups.as_labelled()
+    xarray, (dims, coords) = extra("xarray", "xarray", "to_xarray()"), groups.as_labelled()
     variables: dict[str, Any] = {}
     for name, values in named:
         safe = re.sub(r"[\x00-\x1f\x7f]", "_", name.strip().replace("/", " over "))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import ModelError, choices, quoted
+from ..errors import ModelError, choices, extra, quoted
 from ..numerics.lanes import Array
 
 if TYPE_CHECKING:
@@ -30,10 +30,9 @@ def stroke(number: int) -> dict[str, Any]:
 
 def panels(ax: Any, shape: tuple[int, ...], size: tuple[float, float] = _PANEL) -> Any:
     """An array of Axes: the caller's, or those of a new figure."""
-    try:
-        from matplotlib.axes import Axes
-    except ImportError as error:
-        raise ImportError('Pictures need matplotlib: pip install "thetahat[plot]"') from error
+    extra("matplotlib", "plot", "A picture")
+    from matplotlib.axes import Axes
+
     if ax is None:
         from matplotlib import pyplot
 
