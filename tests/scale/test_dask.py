@@ -149,3 +149,23 @@ def test_on_a_cluster_that_loses_a_worker():
         same(found, th.fit("weibull", X))
         assert_allclose(lazy.params["shape"].compute(), th.fit("weibull", GRID, axis=0).params["shape"])
         assert client.run(os.getpid) != before
+
+
+def test_a_derived_column_is_not_taken_for_the_tables_own():
+    frame = pd.DataFrame({"x": np.arange(1.0, 61), "k": ["u", "v", None] * 20})
+    table = dd.from_pandas(frame, npartitions=5)
+    assert th.fit("normal", np.log(table.x), data=table).params["mean"] == pytest.approx(
+        np.log(frame.x).mean()
+    )
+    assert th.fit("normal", "x", counts=table.x * 2, data=table).n == 2 * frame.x.sum()
+    assert th.fit("normal", table.x, truncate=(table.x.min() - 99, None)).status == "ok"
+    with pytest.raises(th.DataError, match="assign"):
+        th.fit("normal", np.log(table.x), by="k", data=table)
+    fits = th.fit("normal", "x", by="k", missing="drop", data=table).to_frame().compute()
+    assert sorted(fits["mean"]) == pytest.approx([29.5, 30.5])
+
+
+def test_one_fraction_among_counts_makes_them_continuous():
+    x = 1 + np.random.default_rng(0).poisson(4, 120_000).astype(float)
+    x[9001] = 2.5
+    assert not th.compare(None, da.from_array(x, 50_000)).best.model.discrete

@@ -3,6 +3,8 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,9 +79,9 @@ def test_censoring_truncation_counts_and_groups():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda s: th.summarize("weibull", [1, 2, 3]), "no sufficient statistics"),
-        (lambda s: th.summarize("student_t", [1, 2, 3]), "no sufficient statistics"),
-        (lambda s: th.summarize(th.Mixture(["normal"] * 2), [1, 2, 3]), "no sufficient statistics"),
+        (lambda s: th.summarize("weibull", [1, 2, 3]), "No sufficient statistics"),
+        (lambda s: th.summarize("student_t", [1, 2, 3]), "No sufficient statistics"),
+        (lambda s: th.summarize(th.Mixture(["normal"] * 2), [1, 2, 3]), "No sufficient statistics"),
         (lambda s: th.fit("weibull", s), "lacks statistics"),
         (lambda s: th.fit("normal", s), "lacks statistics"),
         (lambda s: s + th.summarize("normal", [1, 2]), "lacks statistics"),
@@ -98,3 +100,38 @@ def test_refusals(call, words):
 def test_a_stored_summary_still_opens():
     summary = pickle.loads((Path(__file__).parent / "summary_2.pickle").read_bytes())
     assert th.fit("normal", summary).params == approx({"mean": 1e9 + 50, "sd": 850**0.5}, rel=1e-12)
+
+
+def test_keys_are_paired_by_name():
+    data = {"i": np.tile([0, 0, 1, 1], 2), "j": np.tile([0, 1, 0, 1], 2)}
+    data["x"] = 10 * data["i"] + data["j"] + np.repeat([-1, 1], 4)
+    first, second = (th.summarize("normal", "x", by=by, data=data) for by in (["i", "j"], ["j", "i"]))
+    assert th.fit("normal", first + second).params["mean"] == pytest.approx([0, 1, 10, 11])
+    with pytest.raises(th.DataError, match="grouped by"):
+        first + th.summarize("normal", "x", by=["j", "k"], data=data | {"k": data["i"]})
+
+
+def test_the_hour_that_the_clocks_repeat_is_two_groups():
+    hours = pd.date_range("2020-10-25 00:30", periods=3, freq="h", tz="UTC").tz_convert("Europe/Berlin")
+    table = pl.from_pandas(pd.DataFrame({"k": hours.repeat(2), "x": [-1, 1, 9, 11, 19, 21]}))
+    first, second = (th.summarize("normal", "x", by="k", data=part) for part in (table[:4], table[2:]))
+    assert th.fit("normal", first + second).params["mean"] == pytest.approx([0, 10, 20])
+
+
+def test_truncation_with_a_covariate_keeps_each_normaliser():
+    trials = np.random.default_rng(0).integers(3, 30, 600)
+    model, x = th.Binomial(trials="t", covariates=["t"]), np.random.default_rng(1).binomial(trials, 0.1)
+    data = {"data": {"t": trials[x > 0]}, "truncate": (1, None)}
+    assert th.fit(model, th.summarize(model, x[x > 0], **data)).loglik == pytest.approx(
+        th.fit(model, x[x > 0], **data).loglik
+    )
+
+
+@pytest.mark.parametrize(
+    ("own", "other"), [("gamma", "exponential"), ("normal", "exponential"), ("poisson", "geometric")]
+)
+def test_a_summary_serves_a_model_whose_statistics_it_spans(own, other):
+    x = 1 + np.random.default_rng(0).poisson(9, 500)
+    assert th.fit(other, th.summarize(own, x)).loglik == pytest.approx(th.fit(other, x).loglik, abs=1e-8)
+    with pytest.raises(th.ModelError, match="lacks"):
+        th.fit(own, th.summarize(other, x))

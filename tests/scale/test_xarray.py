@@ -93,3 +93,19 @@ def test_the_example_map(tmp_path):
     maps = xr.load_dataset(tmp_path / "return_levels.nc")
     assert 0.3 < ((maps.low < maps.estimate) & (maps.estimate < maps.high)).mean() < 0.7
     assert (tmp_path / "return_level_map.png").stat().st_size > 10_000
+
+
+def test_the_distribution_matches_a_labelled_argument_by_name():
+    values = np.array([-1.0, 1])[:, None, None] + np.array([[0, 0], [100, 100]])
+    grid = xr.DataArray(values, {"lat": [50, 51]}, ["t", "lat", "lon"])
+    law = th.fit("normal", grid, dim="t").distribution
+    for middle in grid.mean(["t", "lon"]), grid.mean("t").T:
+        assert law.cdf(middle) == pytest.approx(np.full((2, 2), 0.5))
+    with pytest.raises(th.DataError, match="lat"):
+        law.cdf(grid.sortby("lat", ascending=False))
+
+
+def test_stacked_cells_write_to_netcdf(rain, tmp_path):
+    fits = th.fit("gumbel", rain.fillna(30).stack(p=["lat", "lon"]), dim="year").to_xarray()
+    fits.to_netcdf(tmp_path / "a.nc")
+    assert fits.set_index(p=["lat", "lon"]).unstack("p")["loc"].dims == ("lat", "lon")

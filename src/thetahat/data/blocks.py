@@ -108,6 +108,8 @@ def _split_arrays(read: Columns) -> Blocks:
 def _of_frame(
     names: dict[str, str], numbers: dict[str, Any], labels: Any, given: Any, frame: Any
 ) -> Columns | None:
+    if given["missing"] == "drop":
+        frame = frame.dropna(subset=given["by"])
     frame = frame.reset_index(drop=True)
     values = {key: frame[name] for key, name in names.items()} | numbers
     return Columns(values, labels, Table(frame), given, None) if len(frame) else None
@@ -120,13 +122,13 @@ def _split_frame(read: Columns) -> Blocks:
     by = read.given["by"]
     keys = list(by) if isinstance(by, list | tuple) else [by]
     numbers = {key: value for key, value in read.values.items() if not np.ndim(value)}
-    names = {key: read.labels[key] for key in read.values if key not in numbers}
+    names: dict[str, Any] = {key: read.table.named.get(key) for key in read.values if key not in numbers}
     if not is_lazy(frame) or not all(
         isinstance(name, str) and name in read.table.names for name in (*keys, *names.values())
     ):
         raise DataError(
             "With Dask, by= and the values name columns of one Dask table in data=. "
-            f"Its columns are {read.table.names[:30]}."
+            f"Add any other with assign(). Its columns are {read.table.names[:30]}."
         )
     frame = frame[list(dict.fromkeys([*keys, *names.values()]))]
     gather = partial(

@@ -81,10 +81,8 @@ def _delayed_parts(read: Columns) -> tuple[list[Any], list[float]]:
     frame: Any = read.given.get("data")
     numbers = {key: value for key, value in read.values.items() if not np.ndim(value)}
     columns = {key: value for key, value in read.values.items() if key not in numbers}
-    if is_lazy(frame) and all(
-        is_lazy(c) and read.labels[key] in read.table.names for key, c in columns.items()
-    ):
-        names = {key: read.labels[key] for key in columns}
+    if is_lazy(frame) and columns.keys() <= read.table.named.keys():
+        names = {key: read.table.named[key] for key in columns}
         parts = frame[list(dict.fromkeys(names.values()))].to_delayed()
         return [dask.delayed(partial(_picked, names, numbers))(part) for part in parts], [np.nan] * len(parts)
     arrays = {k: c.to_dask_array() if hasattr(c, "to_dask_array") else c for k, c in columns.items()}

@@ -36,6 +36,8 @@ class Table:
         self._data = data
         self._index = data.index if self.library == "pandas" else None
         self.names: list[str] = []
+        self.named: dict[str, str] = {}
+        """The column that each keyword has named, as against held."""
         self.place: Callable[[int, str], str] = place
         """Names a row. A mapping that was read from a file can offer its own way, by lines."""
         if isinstance(data, Mapping):
@@ -65,6 +67,7 @@ class Table:
             if value not in self.names:
                 raise DataError(f"The data have no column {quoted(value)}. {choices(value, self.names)}")
             label, column = value, self._data[value]
+            self.named[keyword] = value
             column = column if isinstance(self._data, Mapping) or is_lazy(column) else column.to_native()
         elif self._data is not None and isinstance(value, int) and not keyword.endswith("limit"):
             raise DataError(f"A column is named by text, but {keyword} is {value}. Give the column itself.")
@@ -72,6 +75,8 @@ class Table:
             column, label = value, keyword
             if type(column) is np.ndarray:
                 return column, label
+            if is_lazy(column) and not getattr(column, "ndim", 0) and hasattr(column, "compute"):
+                return column.compute(), label
             if library_of(column) and isinstance(name := getattr(column, "name", None), str) and name:
                 label = name
         if library_of(column) == "pandas" and column.ndim == 1 and hasattr(column, "index"):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import quoted
+from ..errors import DataError, quoted
 from ..numerics.lanes import Integers
 
 
@@ -28,6 +28,16 @@ class Labels(NamedTuple):
         import xarray
 
         return xarray.DataArray(values, self.coords, self.dims)
+
+    def aligned(self, value: Any) -> Any:
+        """A DataArray's values, laid out to broadcast with these dimensions, and any others first."""
+        if not hasattr(value, "dims"):
+            return value
+        for dim in set(self.dims) & set(value.coords) & set(self.coords) & set(value.dims):
+            if not np.array_equal(value[dim], self.coords[dim][1]):
+                raise DataError(f"The coordinate {quoted(dim)} differs from the fit's. Align them first.")
+        missing = [dim for dim in self.dims if dim not in value.dims]
+        return value.variable.set_dims([*missing, *value.dims]).transpose(..., *self.dims).to_numpy()
 
 
 @dataclass(frozen=True)

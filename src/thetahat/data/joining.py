@@ -62,7 +62,12 @@ def _merged(first: Groups | None, second: Groups | None) -> tuple[Groups, Any]:
             )
     places, shape, keys = np.arange(second.count), first.shape, first.keys
     if first.keys:
-        pairs = zip(first.keys.items(), second.keys.values(), strict=True)
+        names = list(first.keys if first.keys.keys() == second.keys.keys() else second.keys)
+        if any(old != new and new in first.keys for old, new in zip(first.keys, names, strict=True)):
+            raise DataError(
+                f"The old data were grouped by {list(first.keys)}, and the new by {names}. Use the same."
+            )
+        pairs = zip(first.keys.items(), [second.keys[name] for name in names], strict=True)
         columns = {
             name: Key(
                 old.tolist() + new.tolist()
@@ -74,4 +79,10 @@ def _merged(first: Groups | None, second: Groups | None) -> tuple[Groups, Any]:
         }
         union = by_keys(columns, np.ones(first.count + second.count, bool))
         places, shape, keys = union.codes[first.count :], union.shape, union.keys
+        if (union.codes[: first.count] != np.arange(first.count)).any() or len(np.unique(places)) < len(
+            places
+        ):
+            raise DataError(
+                "Some keys differ too little to be matched. Give them as whole numbers or as text."
+            )
     return Groups(np.concatenate([first.codes, places[second.codes]]), shape, keys, first.labels), places

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Key:
         )
         if hasattr(column, "_mask") and isinstance(column, np.ndarray):
             self.missing |= np.ma.getmaskarray(column)
-        self.firsts = _firsts(values)
+        self.firsts = _firsts(comparable(values))
 
     def at(self, rows: Integers) -> NDArray[Any]:
         if self._series is None:
@@ -52,6 +53,19 @@ class Key:
         # NumPy has no time zones.
         zoned = getattr(chosen.dtype, "time_zone", None)
         return np.fromiter(chosen.to_list(), object) if zoned else np.asarray(chosen.to_numpy())
+
+
+def comparable(keys: NDArray[Any]) -> NDArray[Any]:
+    """With zoned times in UTC: Python takes the two passes of an autumn night's hour for one."""
+    if keys.dtype.kind != "O" or not any(issubclass(kind, datetime | tuple) for kind in set(map(type, keys))):
+        return keys
+    return np.fromiter(map(instant, keys), object, len(keys))
+
+
+def instant(key: Any) -> Any:
+    if isinstance(key, tuple):
+        return tuple(map(instant, key))
+    return key.astimezone(UTC) if isinstance(key, datetime) and key.tzinfo else key
 
 
 def run_heads(columns: Sequence[Any], rows: int) -> Integers | None:

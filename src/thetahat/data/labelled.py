@@ -97,7 +97,7 @@ class _Grid:
         coords = {
             name: (c.dims, c.to_numpy().copy(), dict(c.attrs))
             for name, c in self._main.coords.items()
-            if set(c.dims) <= set(self.others)
+            if set(c.dims) <= set(self.others) and not (name in c.dims and c.to_index().nlevels > 1)
         }
         return Labels(self.others, coords) if self.others else None
 

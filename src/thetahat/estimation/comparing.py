@@ -13,6 +13,7 @@ from ..errors import Error, FailedGroupsWarning, ModelError, quoted
 from ..models.model import Model
 from ..models.text import ModelLike, as_model
 from ..nuisance.model import Marginalized
+from ..numerics.lanes import Array
 from .comparison import CRITERIA, Comparison
 from .fitting import check_request, solved
 from .inputs import read_for
@@ -127,12 +128,22 @@ def named_models(models: Models) -> dict[str, Model]:
     return named
 
 
-def _suited(sample: Sample) -> tuple[tuple[str, ...], list[str]]:
+def _ends(sample: Sample) -> Array:
     used = sample.used
-    ends = np.r_[sample.low[used], [] if sample.exact else sample.high[used]]
-    ends = ends[np.isfinite(ends)]
+    ends: Array = np.r_[sample.low[used], [] if sample.exact else sample.high[used]]
+    return ends[np.isfinite(ends)]
+
+
+def _is_whole(sample: Sample) -> bool:
+    if sample.chunks is not None:
+        return all(sample.chunks.map(_is_whole))
+    return bool((_ends(sample) % 1 == 0).all())
+
+
+def _suited(sample: Sample) -> tuple[tuple[str, ...], list[str]]:
+    ends = _ends(sample)
     if not len(ends) or ends.min() < 0:
         return _REAL, []
-    if (ends % 1 == 0).all() and np.median(ends) <= _SMALL_COUNT:
+    if np.median(ends) <= _SMALL_COUNT and _is_whole(sample):
         return _COUNTS, ["These small whole numbers are taken as counts. If they are not, name the families."]
     return (*_POSITIVE, *["beta"] * bool(ends.max() <= 1), *_REAL), []

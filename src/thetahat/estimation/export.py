@@ -78,6 +78,8 @@ def all_notes(result: "Result", intervals: list[Interval]) -> list[str]:
 def _column(values: Any) -> Any:
     """Values of a type that every table library takes."""
     kind = values.dtype.kind
+    if values.dtype == "M8[D]":
+        return values.tolist()
     if kind in "mM" and not values.dtype.name.endswith(("[ms]", "[us]", "[ns]")):
         return values.astype(f"{kind}8[ms]")
     if kind == "O" and len(kinds := set(map(type, values))) > 1:

@@ -148,7 +148,10 @@ class Result:
         )
         if endless and whole and self._count is None:
             return self._uncertainty.limiting_distribution()
-        return self._model_at(near=bool(endless) and whole)
+        model, groups = self._model_at(near=bool(endless) and whole), self._task.sample.groups
+        if groups is not None and groups.labels is not None:
+            model.__dict__["_grid"] = groups.labels
+        return model
 
     def _model_at(self, *, near: bool) -> Model:
         outcome, params = self._estimates.outcome, self._estimates.usable if near else self._estimates.params

@@ -28,9 +28,10 @@ from .terms import ABOVE, BELOW, BETWEEN, EXACT, HIGH, X
 _MOST_DISTINCT = 10_000
 
 
-def statistics_of(model: Model, kind: str) -> list[Expr] | None:
+def statistics_of(model: Model, kind: str, truncated: bool) -> list[Expr] | None:
     """The functions of a row, about a pivot, whose sums give one kind of term; None if there are none."""
-    if model.latent:
+    # Under truncation, a range is cut to the limits, and the normaliser has each row's covariates.
+    if model.latent or (truncated and (kind != EXACT or model.covariates)):
         return None
     structure, chart = model.structure, chart_of(model)
 
@@ -69,30 +70,52 @@ def _distinct(model: Model, sample: Sample, counts: Array, kind: str) -> tuple[I
             return rows, np.bincount(which.ravel(), counts).astype(float)
     what = "values" if kind == EXACT else "censored values"
     raise ModelError(
-        f"{model} has no sufficient statistics for these {what}: its likelihood needs each one. Fit the data "
-        "themselves, as a Dask array if they are too large for memory."
+        f"No sufficient statistics are known for these {what} under {model}. Fit the data themselves, as "
+        "a Dask array if they are too large for memory."
     )
 
 
-def _reduced_kind(model: Model, sample: Sample) -> tuple[Integers, Array]:
-    """The rows that are kept of one kind in one group, and their weights."""
-    (kind, x, high), chart = _kind_of(model, sample), chart_of(model)
-    counts = np.ones(len(x)) if sample.counts is None else sample.counts
-    if (statistics := statistics_of(model, kind)) is None or (kind != EXACT and sample.window is not None):
-        return _distinct(model, sample, counts, kind)
+def _table(model: Model, kind: str, statistics: list[Expr], columns: list[Array], centre: float) -> Array:
+    chart = chart_of(model)
     inputs = [X, HIGH, *chart.columns]
     compute = chart.keep(
         ("row statistics", kind), lambda: compile_values(statistics, [*inputs, CENTRE, *chart.fixed], inputs)
     )
+    table = np.empty((len(statistics), len(columns[0])))
+    for row, values in zip(table, compute(*columns, centre, *model.fixed.values()), strict=True):
+        row[...] = values
+    return table
+
+
+def _spanned(own: Model, other: Model, sample: Sample) -> bool:
+    """Whether, over the range of exact values, the other's statistics are combinations of those kept."""
+    statistics = [statistics_of(model, EXACT, False) for model in (own, other)]
+    if own.covariates or None in statistics:
+        return False
+    x = np.linspace(sample.low.min(), sample.low.max(), 501)
+    x = np.unique(x.round()) if own.discrete else x
+    kept, wanted = (
+        _table(m, EXACT, s or [], [x, x], x.mean()) for m, s in zip((own, other), statistics, strict=True)
+    )
+    if not (np.isfinite(kept).all() and np.isfinite(wanted).all()):
+        return False
+    kept, wanted = ((t - t.mean(axis=1, keepdims=True)).T for t in (kept, wanted))
+    kept /= np.maximum(np.abs(kept).max(axis=0), 1e-300)
+    gaps = wanted - kept @ np.linalg.lstsq(kept, wanted, rcond=1e-10)[0]
+    return bool((np.abs(gaps) <= 1e-12 * np.abs(wanted).max(axis=0)).all())
+
+
+def _reduced_kind(model: Model, sample: Sample) -> tuple[Integers, Array]:
+    """The rows that are kept of one kind in one group, and their weights."""
+    kind, x, high = _kind_of(model, sample)
+    counts = np.ones(len(x)) if sample.counts is None else sample.counts
+    if (statistics := statistics_of(model, kind, sample.window is not None)) is None:
+        return _distinct(model, sample, counts, kind)
     # An end of the support may rest on the extremes, and the start on their spread.
     ends, rest = np.unique([x.argmin(), x.argmax()]), np.ones(len(x), bool)
     rest[ends] = False
     centre = np.clip(np.average(x, weights=counts), x[ends].min(), x[ends].max())
-    table = np.empty((len(statistics), len(x)))
-    for row, values in zip(
-        table, compute(x, high, *sample.covariates.values(), centre, *model.fixed.values()), strict=True
-    ):
-        row[...] = values
+    table = _table(model, kind, statistics, [x, high, *sample.covariates.values()], centre)
     if not np.isfinite(table).all():
         return _distinct(model, sample, counts, kind)
     rows, weights = equivalent_rows(table[:, rest], counts[rest])
@@ -149,19 +172,18 @@ def check_serves(own: Model, other: Model, sample: Sample) -> None:
     """A summary serves another model only if it has kept each statistic that the other needs."""
 
     def needed(model: Model, kind: str) -> set[Expr] | None:
-        if (found := statistics_of(model, kind)) is None or (kind != EXACT and sample.window is not None):
+        if (found := statistics_of(model, kind, sample.window is not None)) is None:
             return None
         numbers = {model.structure.symbols[name]: as_expr(float(v)) for name, v in model.fixed.items()}
         return {substitute(statistic, numbers) for statistic in found if symbols_in(statistic)}
 
     for members in sample.kinds() if len(sample.low) and other != own else ():
-        kind = _kind_of(own, sample if members is None else sample.mapped(itemgetter(members)))[0]
+        rows = sample if members is None else sample.mapped(itemgetter(members))
+        kind = _kind_of(own, rows)[0]
         kept, wanted = needed(own, kind), needed(other, kind)
-        if (
-            own.discrete != other.discrete
-            or not set(other.covariates) <= set(own.covariates)
-            or (kept is not None and (wanted is None or not wanted <= kept))
-        ):
+        alike = own.discrete == other.discrete and set(other.covariates) <= set(own.covariates)
+        served = kept is None or (wanted is not None and wanted <= kept)
+        if not (alike and (served or (kind == EXACT and _spanned(own, other, rows)))):
             raise ModelError(
                 f"A summary for {own} lacks statistics that {other} needs. Summarise for that model."
             )

@@ -67,8 +67,13 @@ class Model(Specification):
     def _formula(self, method: str, *x: Expr) -> Expr:
         return getattr(Functions(self.structure, self.structure.standard()), method)(*x)
 
+    _grid: Any = None
+    """The labels of the parameters' axes, if they were fitted to an xarray input."""
+
     def _evaluate(self, method: str, given: Given, *x: ArrayLike) -> Any:
         values, structure = self._values(given, method), self.structure
+        if self._grid is not None:
+            x = tuple(map(self._grid.aligned, x))
         points = [as_numbers(value, f"The argument of {method}()") for value in x]
         if method in OF_A_PROBABILITY and np.any((points[0] < 0) | (points[0] > 1)):
             raise DataError(f"{method}() takes probabilities, from 0 to 1. For a percentage, divide by 100.")

@@ -7,6 +7,7 @@ import numpy as np
 from ..bayes.inference import concluded
 from ..bayes.priors import Prior
 from ..bayes.results import Posterior
+from ..data.keys import instant
 from ..data.sample import Sample
 from ..errors import ModelError, choices, quoted
 from ..estimation.fitting import solved
@@ -40,11 +41,11 @@ def group_place(result: Result | Posterior, group: Any) -> tuple[int | None, str
     if group is None:
         example = keys[0].item() if isinstance(keys[0], np.generic) else keys[0]
         raise ModelError(f"A picture shows one group. Say which, as in group={example!r}.")
-    wanted = tuple(group) if isinstance(group, list) else group
+    wanted = instant(tuple(group) if isinstance(group, list) else group)
     # A date equals its group as NumPy's or as Python's, depending on its unit.
     for candidates in keys.tolist(), keys if keys.dtype.kind in "mM" else ():
         for place, key in enumerate(candidates):
-            if isinstance(key, tuple) == isinstance(wanted, tuple) and key == wanted:
+            if isinstance(key, tuple) == isinstance(wanted, tuple) and instant(key) == wanted:
                 return place, ", ".join(f"{name} = {v[place]}" for name, v in groups.columns().items())
     known = ", ".join(map(repr, keys[:10].tolist())) + ", ..." * (len(keys) > 10)
     advice = choices(group, keys.tolist()) if keys.dtype.kind == "U" and isinstance(group, str) else ""
