@@ -37,7 +37,8 @@ class Limit(NamedTuple):
     """A distribution that a family tends to as some of its arguments move together."""
 
     name: str
-    model: str
+    model: Any
+    """Its text, or the class of a family that has no public name."""
     path: Mapping[str, str]
     """The family's standard arguments, in that model's parameters and a t that falls to 0.
 

@@ -40,7 +40,10 @@ def paths_of(model: Model) -> Sequence[Path]:
 
 def _path(model: Model, limit: Limit) -> Path | None:
     structure, texts = model.structure, dict(limit.path)
-    other, standard = read_text(limit.model), {slot.name for slot in model.slots}
+    other, standard = (
+        (read_text(limit.model) if isinstance(limit.model, str) else limit.model()),
+        {slot.name for slot in model.slots},
+    )
     names = {slot: tree.label for slot, tree in structure.trees.items() if tree.kind == "name"}
     shared: dict[str, Any] = {}
     for slot, tree in structure.trees.items():

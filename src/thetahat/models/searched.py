@@ -1,8 +1,8 @@
 """Quantiles that have no formula, as roots of the smaller tail."""
 
-from ..symbolic.elementary import INFINITY, if_negative
-from ..symbolic.implicit import root
-from ..symbolic.opaque import normal_quantile
+from ..symbolic.elementary import INFINITY, expit, if_negative
+from ..symbolic.implicit import known_root, root
+from ..symbolic.opaque import known_logit_beta_quantile, log_beta_lower, normal_quantile
 from ..symbolic.primitive import Expr
 from ..symbolic.tails import log_prentice_lower, rough_prentice_quantile
 from .law import Law
@@ -22,6 +22,16 @@ def searched_quantile(
         return if_negative(log_below - log_above, below, above)
 
     return root(excess, *(ends or law.support(p)), guess)
+
+
+def logit_beta_quantile(a: Expr, b: Expr, log_below: Expr, log_above: Expr) -> Expr:
+    """As a root, its derivatives need differences of the tail alone, which is cheaper than its inverse."""
+    side = if_negative(log_below - log_above, 1, -1)
+    target, first, second = (
+        if_negative(log_below - log_above, *p) for p in ((log_below, log_above), (a, b), (b, a))
+    )
+    found = side * known_logit_beta_quantile(a, b, log_below, log_above)
+    return side * known_root(lambda t: log_beta_lower(first, second, expit(t), expit(-t)) - target, found)
 
 
 def prentice_quantile(q: Expr, log_below: Expr, log_above: Expr) -> Expr:

@@ -17,6 +17,7 @@ from thetahat.numerics.table import Table
 
 _LOG_HALF = -np.log(2.0)
 _TINY = 1e-250  # SciPy's intermediate terms underflow somewhat before its results do
+_PIECE = 8192  # values at a time, as a quadrature needs dozens of times their memory
 _LARGE_SHAPE = 30
 _FAR = 4  # standard deviations beyond which the continued fractions take only a few dozen terms
 _LIMITING = 1e-20  # a departure from the normal or the Poisson that rounding hides in either tail
@@ -29,8 +30,13 @@ def elementwise(function: Callable[..., Floats]) -> Callable[..., Floats]:
     def broadcasting(*args: ArrayLike, **kwargs: ArrayLike) -> Floats:
         arrays = np.broadcast_arrays(*(np.asarray(arg, float) for arg in (*args, *kwargs.values())))
         flat = [array.ravel() for array in arrays]
-        result = function(*flat[: len(args)], **dict(zip(kwargs, flat[len(args) :], strict=True)))
-        return result.reshape(arrays[0].shape)[()]
+        results = []
+        for first in range(0, max(len(flat[0]), 1), _PIECE):
+            piece = [array[first : first + _PIECE] for array in flat]
+            results.append(
+                function(*piece[: len(args)], **dict(zip(kwargs, piece[len(args) :], strict=True)))
+            )
+        return (np.concatenate(results) if results[1:] else results[0]).reshape(arrays[0].shape)[()]
 
     return broadcasting
 

@@ -12,15 +12,22 @@ from .source import compile_values
 _UNKNOWN = symbol("own root")
 
 
-def root(excess: Rule, lower: Expr, upper: Expr, guess: Expr) -> Expr:
+def root(excess: Rule, lower: Expr, upper: Expr, guess: Expr, *, known: bool = False) -> Expr:
     """Where ``excess`` first reaches zero between two ends."""
     abstraction = Abstraction([_UNKNOWN])
     body = abstraction(as_expr(excess(_UNKNOWN)))
-    return _solver(body, tuple(abstraction.arguments.values()))(lower, upper, guess, *abstraction.arguments)
+    return _solver(body, tuple(abstraction.arguments.values()), known)(
+        lower, upper, guess, *abstraction.arguments
+    )
+
+
+def known_root(excess: Rule, value: Expr) -> Expr:
+    """A root that has been found in another way, with its derivatives."""
+    return root(excess, value, value, value, known=True)
 
 
 @lru_cache(maxsize=256)
-def _solver(body: Expr, parts: tuple[Expr, ...]) -> Any:
+def _solver(body: Expr, parts: tuple[Expr, ...], known: bool) -> Any:
     differentiate = Differentiator()
     slope = differentiate(body, _UNKNOWN)
     compiled = cache(lambda: compile_values([body, slope], [_UNKNOWN, *parts], [_UNKNOWN]))
@@ -28,7 +35,7 @@ def _solver(body: Expr, parts: tuple[Expr, ...]) -> Any:
     def numeric(lower: Lane, upper: Lane, guess: Lane, *values: Lane) -> Lane:
         from ..numerics.roots import newton_crossing
 
-        return newton_crossing(compiled(), lower, upper, guess, values)
+        return guess if known else newton_crossing(compiled(), lower, upper, guess, values)
 
     def partial(i: int, *actual: Expr) -> Expr:
         if i < 3:

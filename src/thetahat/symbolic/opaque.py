@@ -14,8 +14,6 @@ from .derivatives import Differentiator
 from .elementary import (
     PI,
     Exp,
-    Expit,
-    LogExpit,
     Scaled,
     hold,
     if_negative,
@@ -224,11 +222,7 @@ def _quantile(name: str, steps: Mapping[int, Rule], log_slope: Rule) -> Any:
 log_gamma_quantile = _quantile(
     "log_gamma_quantile", {0: lambda a, *_: a}, lambda a, t: log_gamma_density(a, Exp(t), a) + t
 )
-logit_beta_quantile = _quantile(
-    "beta_logit_quantile",
-    {0: lambda a, *_: a, 1: lambda a, b, *_: b},
-    lambda a, b, t: log_beta_density(a, b, Expit(t), Expit(-t)) + LogExpit(t) + LogExpit(-t),
-)
+known_logit_beta_quantile = primitive("beta_logit_quantile", numeric=_incomplete("beta_logit_quantile"))
 student_quantile = _quantile(
     "student_quantile",
     {0: lambda k, below, above: (k + 0.5) / (1 - np.minimum(below, above) / 4)},

@@ -6,10 +6,11 @@ import numpy as np
 from ...numerics.lanes import larger
 from ...numerics.sketch import Sketch
 from ...symbolic.elementary import complement, expit, hold, if_negative
-from ...symbolic.opaque import log_beta_density, log_beta_lower, logit_beta_quantile
+from ...symbolic.opaque import log_beta_density, log_beta_lower
 from ...symbolic.primitive import Expr
 from ..law import Start
 from ..model import Model
+from ..searched import logit_beta_quantile
 from ..slots import (
     Arguments,
     Form,

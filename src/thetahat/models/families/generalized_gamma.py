@@ -13,11 +13,7 @@ from ..model import Model
 from ..moment_formulas import from_log_raw, unless_heavy
 from ..searched import prentice_quantile
 from ..slots import Arguments, LogLocation, Scale, Slot, Threshold
-
-_POWER = (
-    "Density('shape*x**(shape - 1)/scale**shape', support=(0, 'scale'), cdf='(x/scale)**shape', "
-    "bounds={'shape': (0, None), 'scale': (0, None)})"
-)
+from .power import Power
 
 
 def _score(x: Expr, p: Arguments) -> Expr:
@@ -39,13 +35,6 @@ def _with_q(logs: Sketch, q: Lane) -> Start:
     powers = logs.like((logs.values - logs.mean) * (q / sigma))
     shift = powers.high + np.log(logs.average(np.exp(powers.values - powers.high)))
     return {"mu": logs.mean + shift * sigma / q, "sigma": sigma, "q": q}
-
-
-def _power_start(x: Sketch) -> Start:
-    return {
-        "shape": 1 / x.like(np.log(x.values)).spread(x.average(np.log(x.high / x.values))),
-        "scale": x.high,
-    }
 
 
 class GeneralizedGamma(Model):
@@ -71,10 +60,9 @@ class GeneralizedGamma(Model):
         ),
         Limit(
             "power",
-            _POWER,
+            Power,
             {"q": "t**-0.5", "sigma": "t**0.5/shape", "mu": "log(scale) + (log(t) + 2)*t/shape"},
             rival=True,
-            start=_power_start,
         ),
     )
 
