@@ -147,8 +147,9 @@ def by_keys(keys: dict[str, Key], present: NDArray[np.bool_]) -> Groups:
         firsts = _firsts(np.where(present, firsts, -1))
     leading = (firsts == np.arange(len(firsts))) & present
     heads = np.flatnonzero(leading)
-    codes = np.maximum(np.cumsum(leading) - 1, 0)[firsts]
-    return Groups(codes, (len(heads),), {name: key.at(heads) for name, key in keys.items()})
+    codes = np.zeros(len(firsts), np.intp)
+    codes[heads] = np.arange(len(heads))
+    return Groups(codes[firsts], (len(heads),), {name: key.at(heads) for name, key in keys.items()})
 
 
 def over_runs(groups: Groups, sizes: Integers) -> Groups:

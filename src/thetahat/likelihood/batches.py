@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..data.groups import Runs
 from ..numerics.lanes import Array, Integers, Lane
@@ -18,6 +19,8 @@ from .terms import Rows
 
 _CELLS = 2**18
 """Rows times groups in a batch: enough to hide the solver's own cost, and a bound on memory."""
+_MOST_CELLS, _SHARES = 2**20, 6
+"""Large work has larger batches, on which threads wait less for each other, but at least this many."""
 _FEW_CELLS = 2**13
 """Padding up to this many cells is cheaper than another batch."""
 _PADDING = 1.25
@@ -69,12 +72,22 @@ class _Sorted:
         if even and self._order is None and (np.diff(starts[:, 0]) == longest).all():
             run = slice(starts[0, 0], starts[-1, 0] + longest)
             return {name: column[run].reshape(-1, longest).T for name, column in self.rows.columns.items()}
-        along = np.arange(longest)
-        index = starts + np.minimum(along, sizes - 1)
-        index = index if self._order is None else self._order[index]
-        columns = {name: column[index].T for name, column in self.rows.columns.items()}
+        padding = np.arange(longest) >= sizes
+
+        def laid_out(column: Any) -> Any:
+            """Whole windows are copied faster than single rows, where none runs off the end."""
+            if starts.max() + longest > len(column):
+                return column[starts + np.minimum(np.arange(longest), sizes - 1)]
+            table = sliding_window_view(column, longest)[starts[:, 0]]
+            np.copyto(table, column[starts + sizes - 1], where=padding)
+            return table
+
+        index = None if self._order is None else laid_out(self._order)
+        columns = {
+            name: (laid_out(c) if index is None else c.take(index)).T for name, c in self.rows.columns.items()
+        }
         if not even:
-            columns[WEIGHT] = columns.get(WEIGHT, 1.0) * (along < sizes).T
+            columns[WEIGHT] = columns.get(WEIGHT, 1.0) * ~padding.T
         return columns
 
 
@@ -96,9 +109,12 @@ class Planner:
         ]
         return Batch(whole, parts, groups)
 
-    def makers(self, cells: int = _CELLS, among: Lane = True) -> list[Callable[[], Batch]]:
+    def makers(self, cells: int | None = None, among: Lane = True) -> list[Callable[[], Batch]]:
         """One for each batch, so that its arrays are gathered only when they are needed."""
         everything, kinds, wanted = self._everything, self._kinds, (self._everything.sizes > 0) & among
+        cells = cells or int(
+            np.clip(everything.sizes[wanted].sum() // _SHARES + _FEW_CELLS, _CELLS, _MOST_CELLS)
+        )
         # Groups share a batch only if they have the same kinds of rows, so each can pad with its own.
         pattern = sum((kind.sizes > 0) << i for i, kind in enumerate(kinds)) + np.zeros(len(wanted), np.intp)
         makers: list[Callable[[], Batch]] = []

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..numerics.lanes import Array, Index, Lane, is_batch
-from ..numerics.threads import spread, threads_for
+from ..numerics.threads import is_crowded, spread, threads_for
 
 Rows = Callable[..., tuple[Lane, ...]]
 
@@ -47,7 +47,7 @@ def sum_rows(
 
         return list(np.array([one(j) for j in range(width)]).T)
 
-    step = BLOCK // length
+    step = (_THREADED_BLOCK if is_crowded() else BLOCK) // length
     space = np.empty((scratch, min(step, width), length)).transpose(0, 2, 1)
     pieces = []
     for start in range(0, width, step):

@@ -56,14 +56,20 @@ def get_threads() -> int:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
-    """For work that is already one of many at once: it starts no threads, and shows no progress."""
-    before, _state.busy = getattr(_state, "busy", False), True
+def alone(*, crowded: bool = True) -> Iterator[None]:
+    """For work that is already one of many: it starts no threads, and shows no progress."""
+    before = getattr(_state, "busy", False), is_crowded()
+    _state.busy, _state.crowded = True, crowded
     try:
         with np.errstate(all="ignore"):
             yield
     finally:
-        _state.busy = before
+        _state.busy, _state.crowded = before
+
+
+def is_crowded() -> bool:
+    """Whether other threads share the interpreter's lock with this work."""
+    return getattr(_state, "crowded", False)
 
 
 def threads_for(shares: int) -> int:
@@ -85,7 +91,7 @@ def spread(
     )
 
     def serve(watching: bool) -> None:
-        with alone():
+        with alone(crowded=count > 1):
             while not errors and (i := _next(waiting)) is not None:
                 try:
                     results[i] = work(pieces[i])
