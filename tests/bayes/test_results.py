@@ -123,3 +123,11 @@ def test_a_bayes_factor_needs_the_same_data_and_proper_priors():
 def test_the_asbestos_example(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "asbestos.py"))
     assert capsys.readouterr().out.splitlines()[5].split() == ["90%", "to", "26.37", "26.69", "26.62"]
+
+
+def test_users_text_is_escaped_in_a_notebook():
+    model = th.Poisson(rate="`<i>`")
+    for by in None, ["<b>", "<b>", "a"]:
+        page = th.posterior(model, [3, 4, 5], prior=th.Gamma(shape=2, rate=1), by=by)._repr_html_()
+        assert "&lt;i&gt;" in page
+        assert not any(tag in page for tag in ("<i>", "<b>"))

@@ -9,7 +9,7 @@ import pytest
 
 import thetahat as th
 from thetahat.cli.arguments import parse
-from thetahat.data.reading import DataKeywords
+from thetahat.data.keywords import DataKeywords
 
 FIT = ["fit", "data.csv", "--model", "normal"]
 

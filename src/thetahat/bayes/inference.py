@@ -7,7 +7,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from ..data.reading import Columns, DataKeywords
+from ..data.keywords import Columns, DataKeywords
 from ..data.sample import Sample
 from ..errors import FailedGroupsWarning, ModelError, choices, quoted
 from ..estimation.fitting import check_free

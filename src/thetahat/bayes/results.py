@@ -7,7 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..data.joining import joined
-from ..data.reading import Columns, DataKeywords, look_closely
+from ..data.keywords import Columns, DataKeywords
+from ..data.reading import look_closely
 from ..errors import DataError, ModelError, quoted
 from ..estimation.export import dataset_of
 from ..estimation.inputs import read_for

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import DataError
 from .columns import Table, as_floats, is_lazy
 from .groups import Groups, Labels, slices
-from .reading import Columns
+from .keywords import Columns
 
 
 def _as_block(shape: tuple[int, ...] | None, dtype: Any, values: Any) -> Any:

@@ -13,7 +13,8 @@ from ..numerics.lanes import Array
 from ..numerics.threads import alone, spread
 from .columns import Table, as_floats, is_lazy, place
 from .joining import joined
-from .reading import Columns, look_closely, sample_of
+from .keywords import Columns
+from .reading import look_closely, sample_of
 from .sample import Sample
 
 R = TypeVar("R")

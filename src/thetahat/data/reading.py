@@ -1,80 +1,20 @@
-"""The data keywords, which every verb shares, and the checks on them that need no model."""
+"""Columns become a sample: aligned, grouped and checked."""
 
-import sys
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any
 
 import numpy as np
 
-from ..errors import DataError, choices, quoted
+from ..errors import DataError, quoted
 from ..numerics.lanes import Array, Lane
-from .columns import Table, as_floats, is_lazy, library_of
-from .groups import Labels, slices
+from .checks import check_rows, drop_rows
+from .columns import Table, as_floats, library_of
+from .groups import slices
 from .keys import Key, at_rows, by_keys, over_runs, run_heads
-from .labelled import is_labelled, unlabelled
-from .sample import Mask, Sample
+from .keywords import Columns
+from .sample import Sample
 
-
-class DataKeywords(TypedDict, total=False):
-    """Each is an array-like, or the name of a column of ``data``."""
-
-    data: Any
-    low: Any
-    high: Any
-    right_censored: Any
-    left_censored: Any
-    counts: Any
-    truncate: Any
-    by: Any
-    axis: int | None
-    dim: Any
-    missing: Literal["raise", "drop"]
-
-
-_COLUMNS = ("low", "high", "right_censored", "left_censored", "counts")
-_KEYWORDS = DataKeywords.__optional_keys__
 _BLOCK = 65_536
 _GLIMPSE = 256
-
-
-class Columns(NamedTuple):
-    """What the keywords hold, before any check. The main column is first."""
-
-    values: dict[str, Any]
-    labels: dict[str, str]
-    table: Table
-    given: dict[str, Any]
-    grid: Labels | None
-
-    @property
-    def lazy(self) -> bool:
-        return any(map(is_lazy, self.values.values()))
-
-    @property
-    def library(self) -> str | None:
-        return self.table.library or next(filter(None, map(library_of, self.values.values())), None)
-
-    @property
-    def drop(self) -> bool:
-        return self.given.get("missing") == "drop"
-
-
-def read_columns(x: Any, keywords: DataKeywords, covariates: Sequence[str]) -> Columns:
-    given: dict[str, Any] = {key: value for key, value in keywords.items() if value is not None}
-    for key in given:
-        if key not in _KEYWORDS:
-            raise DataError(f"There is no keyword {quoted(key)}. {choices(key, sorted(_KEYWORDS))}")
-    if given.get("missing", "raise") not in ("raise", "drop"):
-        raise DataError('missing= is "raise" or "drop".')
-    sources, grid = _sources(x, given, covariates), None
-    if "xarray" in sys.modules and is_labelled(next(iter(sources.values())), given.get("data")):
-        sources, given, grid = unlabelled(sources, given)
-    elif "dim" in given:
-        raise DataError("dim= names a dimension of an xarray input. For other arrays, give axis=.")
-    table, values, labels = Table(given.get("data")), {}, {}
-    for key, source in sources.items():
-        values[key], labels[key] = table.fetch(source, key)
-    return Columns(values, labels, table, given, grid)
 
 
 def sample_of(read: Columns) -> Sample:
@@ -116,44 +56,7 @@ def look_closely(sample: Sample) -> None:
 def _check(sample: Sample, columns: dict[str, Array], drop: bool) -> None:
     sample.extent = _extent(sample.low) if "x" in columns else None
     if len(columns) > 1 or sample.extent is None:
-        _check_rows(sample, columns, drop)
-
-
-def _sources(x: Any, given: dict[str, Any], covariates: Sequence[str]) -> dict[str, Any]:
-    """What each keyword holds, the main column first."""
-    sources = {key: given[key] for key in _COLUMNS if key in given}
-    if type(x).__name__ == "CensoredData":
-        window = given.get("truncate", ())
-        rows = isinstance(window, tuple | list) and any(
-            isinstance(end, str) or np.ndim(end) for end in window
-        )
-        if sources or rows or "by" in given or covariates:
-            raise DataError(
-                "A CensoredData has lost the order of its rows, so no other column can go with it. "
-                "Give the values with right_censored=, or as low= and high=."
-            )
-        x, sources = None, _censored_data(x)
-    if ("low" in sources or "high" in sources) == (x is not None):
-        raise DataError("Give the data once: as x for exact values, or as low= and high= for ranges.")
-    if x is None and ("right_censored" in sources or "left_censored" in sources):
-        raise DataError("Flags of censoring go with x. With low= and high=, leave a censored end empty.")
-    if x is None and not ("low" in sources and "high" in sources):
-        raise DataError("low= and high= go together. An end that is open is NaN, None or infinite.")
-    if "truncate" in given:
-        window = given["truncate"]
-        if not (isinstance(window, tuple | list) or np.ndim(window)) or len(window) != 2:
-            raise DataError("truncate= is a pair (lower, upper), with None for no limit.")
-        ends = zip(("lower limit", "upper limit"), window, strict=True)
-        sources |= {key: end for key, end in ends if end is not None}
-    sources |= {f"covariate {name}": name for name in covariates}
-    return sources if x is None else {"x": x} | sources
-
-
-def _censored_data(x: Any) -> dict[str, Any]:
-    """scipy's class has no public way to its values."""
-    low = x._uncensored, np.full(len(x._left), -np.inf), x._right, x._interval[:, 0]
-    high = x._uncensored, x._left, np.full(len(x._right), np.inf), x._interval[:, 1]
-    return {"low": np.concatenate(low), "high": np.concatenate(high)}
+        check_rows(sample, columns, drop)
 
 
 def _align(
@@ -230,98 +133,4 @@ def _group(sample: Sample, by: Any, table: Table, drop: bool) -> None:
             raise DataError(message, row, label)
         present &= ~missing
     sample.groups = by_keys(keys, present)
-    _drop(sample, ~present)
-
-
-def _drop(sample: Sample, rows: Mask) -> None:
-    if rows.any():
-        sample.dropped += int((rows if sample.unused is None else rows & ~sample.unused).sum())
-        sample.leave_out(rows)
-
-
-def _check_rows(sample: Sample, columns: dict[str, Array], drop: bool) -> None:
-    ranges = "low" in columns
-    for key, column in columns.items():
-        if key == "high" or key.endswith("limit") or (key == "x" and sample.extent is not None):
-            continue
-        missing = np.isnan(column) & np.isnan(columns["high"]) if key == "low" else np.isnan(column)
-        if drop:
-            _drop(sample, missing)
-        else:
-            found = "missing, as is its other end" if key == "low" else "missing (NaN)"
-            remedy = 'Fill it in, or give missing="drop".'
-            sample.refuse(missing, key, "Every row needs a value", lambda _, text=found: text, remedy)  # type: ignore[misc]
-        if key.endswith("censored"):
-            rule = "A flag of censoring must be true or false (1 or 0)"
-            sample.refuse((column != 0) & (column != 1), key, rule, column, "Recode it, with 1 for censored.")
-        elif key != "low":
-            remedy = "Correct it; a value known only to exceed a limit is censored at that limit."
-            sample.refuse(np.isinf(column), key, "Values must be finite", column, remedy)
-    if sample.counts is not None:
-        counts = sample.counts
-        rule, remedy = (
-            "Counts must be whole numbers, 0 or more",
-            "They say how often a row occurred, and are not weights.",
-        )
-        sample.refuse((counts < 0) | (counts != np.floor(counts)), "counts", rule, counts, remedy)
-        sample.refuse(counts > 1e15, "counts", "Counts must be at most 1e15", counts, "Correct it.")
-        if not counts.all():
-            sample.leave_out(counts == 0)
-    if ranges:
-        _read_ranges(sample, columns["low"], columns["high"])
-    elif "right_censored" in columns or "left_censored" in columns:
-        _read_flags(sample, columns.get("right_censored", 0.0) == 1, columns.get("left_censored", 0.0) == 1)
-    if "lower limit" in columns or "upper limit" in columns:
-        _read_window(sample, columns.get("lower limit", np.nan), columns.get("upper limit", np.nan))
-
-
-def _read_ranges(sample: Sample, low: Array, high: Array) -> None:
-    sample.labels["x"] = sample.labels["low"]
-    low, high = np.fmax(low, -np.inf), np.fmin(high, np.inf)
-    sample.refuse(
-        (low > high) | (low == np.inf) | (high == -np.inf),
-        "x",
-        "A range must run upward, and hold a finite value",
-        lambda row: f"{low[row]:.15g}, with the upper end {high[row]:.15g}",
-        "Swap or correct its ends.",
-    )
-    sample.low, sample.high = low, low if (low == high).all() else high
-
-
-def _read_flags(sample: Sample, right: Any, left: Any) -> None:
-    x = sample.low
-    rule, remedy = (
-        "A value is censored on one side at most",
-        "Give a value between two limits as low= and high=.",
-    )
-    sample.refuse(right & left, "x", rule, lambda _: "censored on both", remedy)
-    if np.any(right | left):
-        sample.low, sample.high, sample.extent = np.where(left, -np.inf, x), np.where(right, np.inf, x), None
-
-
-def _read_window(sample: Sample, lower: Lane, upper: Lane) -> None:
-    lower, upper = np.fmax(lower, -np.inf), np.fmin(upper, np.inf)
-    if np.ndim(lower) == np.ndim(upper) == 0 and not lower < upper:
-        raise DataError(
-            f"truncate= must run upward, but it is ({lower:g}, {upper:g}). Swap or correct its ends."
-        )
-    sample.window = lower, upper
-    lowers, uppers = np.broadcast_to(lower, sample.low.shape), np.broadcast_to(upper, sample.low.shape)
-    sample.refuse(
-        (sample.high < lower) | (sample.low > upper) | (lowers > uppers),
-        "x",
-        "Only values within the limits of truncate= can have been seen",
-        lambda row: f"{describe(sample, row)}, outside {lowers[row]:.15g} to {uppers[row]:.15g}",
-        "Correct the limits, or leave such rows out.",
-    )
-    if not sample.exact:
-        sample.low, sample.high = np.maximum(sample.low, lower), np.minimum(sample.high, upper)
-
-
-def describe(sample: Sample, row: int) -> str:
-    low, high = sample.low[row], sample.high[row]
-    if low == high:
-        return f"{low:.15g}"
-    if low == -np.inf or high == np.inf:
-        return f"at most {high:.15g}" if low == -np.inf else f"at least {low:.15g}"
-    return f"between {low:.15g} and {high:.15g}"
+    drop_rows(sample, ~present)

@@ -7,7 +7,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from ..data.reading import Columns, DataKeywords
+from ..data.keywords import Columns, DataKeywords
 from ..data.sample import Sample
 from ..errors import Error, FailedGroupsWarning, ModelError, quoted
 from ..models.model import Model

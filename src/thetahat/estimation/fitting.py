@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..data.reading import Columns, DataKeywords
+from ..data.keywords import Columns, DataKeywords
 from ..data.sample import Sample
 from ..errors import FailedGroupsWarning, ModelError, choices, quoted
 from ..models.model import Model

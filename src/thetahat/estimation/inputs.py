@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..data.chunks import Chunks
-from ..data.reading import Columns, DataKeywords, read_columns, sample_of
+from ..data.keywords import Columns, DataKeywords, read_columns
+from ..data.reading import sample_of
 from ..data.sample import Sample
 from ..errors import DataError
 from ..likelihood.admission import check_names

@@ -73,7 +73,10 @@ def check_request(level: Any, method: str, side: str) -> None:
         raise ModelError(f"There is no interval method {quoted(method)}. {choices(str(method), METHODS)}")
     if side not in SIDES:
         raise ModelError(f"There is no side {quoted(side)}. {choices(str(side), SIDES)}")
-    least = 0.0 if side == "both" else 0.5
+    check_level(level, 0.0 if side == "both" else 0.5)
+
+
+def check_level(level: Any, least: float = 0.0) -> None:
     if not (isinstance(level, float | np.floating) and least < level < 1):
         raise ModelError(
             f"level must be between {least:g} and 1, as 0.95 is for 95%, but it is {quoted(level)}."

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ..data.blocks import Blocks, split
-from ..data.reading import Columns, sample_of
+from ..data.keywords import Columns
+from ..data.reading import sample_of
 from ..data.sample import Sample
 from ..errors import ModelError
 from ..numerics.threads import alone

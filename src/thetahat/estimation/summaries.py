@@ -6,7 +6,8 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..data.chunks import Chunks
-from ..data.reading import DataKeywords, look_closely, read_columns, sample_of
+from ..data.keywords import DataKeywords, read_columns
+from ..data.reading import look_closely, sample_of
 from ..data.sample import Sample
 from ..errors import ModelError
 from ..likelihood.admission import check_names

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.reading import describe
+from ..data.checks import describe
 from ..data.sample import Sample
 from ..errors import DataError, ModelError, quoted
 from ..models.functions import Functions

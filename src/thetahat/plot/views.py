@@ -93,7 +93,7 @@ def view_of(fit: Result, given: Given = None, *, residuals: bool = False) -> Vie
             raise ModelError(f"given= needs one finite number for {quoted(name)}.")
     with np.errstate(all="ignore"):
         law, (rows, support) = law_of(fit), admit(model, sample_of(fit))
-        rows = _on_the_circle(law, rows) if law.circular else _within(law, rows, support)
+        rows = _on_the_circle(law, rows) if law.circular else _within(rows, support)
         if not (residuals or model.covariates):
             return _direct(law, rows, _name(model))
         view = _residuals(law, rows)
@@ -108,7 +108,7 @@ def _label(rows: Sample) -> str:
     return "Value" if rows.labels["x"] in ("x", "low") else rows.labels["x"]
 
 
-def _within(law: Model, rows: Sample, support: tuple[Lane, Lane]) -> Sample:
+def _within(rows: Sample, support: tuple[Lane, Lane]) -> Sample:
     if rows.exact:
         return rows
     low, high = np.maximum(rows.low, support[0]), np.minimum(rows.high, support[1])

@@ -8,13 +8,14 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..errors import ModelError, NotIdentifiedError, quoted
+from ..estimation.intervals import check_level
 from ..estimation.quantities import Target
 from ..models.model import Given
 from ..models.text import ModelLike
 from ..numerics.lanes import Lane, stack
 from .information import information_roots
 from .joint_information import LARGEST_SAMPLE, joint_roots
-from .setting import Scheme, Setting, check_level, checked_count
+from .setting import Scheme, Setting, checked_count
 
 At = Mapping[str, Any] | None
 _SINGULAR = 1e-12

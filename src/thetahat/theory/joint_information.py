@@ -46,7 +46,7 @@ def _root(samples: Samples, point: int) -> Lane:
     )
     curvatures, controls = np.empty((count, size * size)), []
 
-    def curvature(task: Task, batch: Batch) -> tuple[Lane, Array]:
+    def curvature(_: Task, batch: Batch) -> tuple[Lane, Array]:
         frame = Frame(model, chart_of(model), batch)
         truth = Starter(frame).moved(values)
         jet, width = objective_of(frame)(truth), len(truth[0])

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.reading import read_columns, sample_of
+from ..data.keywords import read_columns
+from ..data.reading import sample_of
 from ..errors import DataError, ModelError, quoted
 from ..estimation.simulation import Settings
 from ..likelihood.admission import admit

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..errors import ModelError
+from ..estimation.intervals import check_level
 from ..estimation.simulation import Settings
 from ..models.model import Given
 from ..models.text import ModelLike
@@ -14,7 +15,7 @@ from ..numerics.progress import with_progress
 from .bounds import At
 from .estimators import as_estimator
 from .samples import Samples
-from .setting import Scheme, Setting, check_level, checked_count
+from .setting import Scheme, Setting, checked_count
 from .study import Study
 from .tally import Tally
 

@@ -118,11 +118,6 @@ class Setting:
         return values
 
 
-def check_level(level: Any) -> None:
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise ModelError(f"level must be between 0 and 1, as 0.95 is for 95%, but it is {quoted(level)}.")
-
-
 def checked_count(value: Any, keyword: str, least: int = 1) -> int:
     whole = isinstance(value, numbers.Real) and not isinstance(value, bool) and float(value) % 1 == 0
     if not (whole and least <= value <= 2**53):
