@@ -117,7 +117,7 @@ def main() -> None:
     worst = max(abs(found[-1] - LEVEL) for _, _, found in cells)
     parts = [
         "# Validation",
-        "`make validate` writes this page, which takes an hour or so on two cores.",
+        "`make validate` writes this page, which takes about twenty minutes on two cores.",
         "## Known answers",
         hard(),
         real(),

@@ -127,7 +127,7 @@ def test_the_asbestos_example(capsys):
 
 def test_users_text_is_escaped_in_a_notebook():
     model = th.Poisson(rate="`<i>`")
-    for by in None, ["<b>", "<b>", "a"]:
+    for by in None, ["<u>", "<u>", "a"]:
         page = th.posterior(model, [3, 4, 5], prior=th.Gamma(shape=2, rate=1), by=by)._repr_html_()
         assert "&lt;i&gt;" in page
-        assert not any(tag in page for tag in ("<i>", "<b>"))
+        assert not any(tag in page for tag in ("<i>", "<u>"))

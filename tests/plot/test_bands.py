@@ -38,7 +38,7 @@ def test_the_band_on_paper(ax):
     th.plot.probability(th.fit("exponential", LIVES), ax=ax)
     p, edges = band(ax, 1)
     truth = np.outer(LIVES.mean() / np.array(ratios(7)[::-1]), -np.log1p(-p))
-    assert edges == pytest.approx(truth.clip(*ax.get_xlim()), rel=1e-5)
+    assert np.clip(edges, *ax.get_xlim()) == pytest.approx(truth.clip(*ax.get_xlim()), rel=1e-5)
 
 
 def test_return_levels_of_excesses(ax, line):
@@ -49,7 +49,7 @@ def test_return_levels_of_excesses(ax, line):
     assert line(ax, "Data")[0] == pytest.approx(7 / (6.5 - np.arange(7)) / 4)
     years, edges = band(ax, 0)
     truth = 10 + np.outer(LIVES.mean() / np.array(ratios(7)[::-1]), np.log(4 * years))
-    assert edges == pytest.approx(truth.clip(*ax.get_ylim()), rel=1e-5)
+    assert np.clip(edges, *ax.get_ylim()) == pytest.approx(truth.clip(*ax.get_ylim()), rel=1e-5)
 
 
 def test_counts_have_a_band_of_probabilities(ax, line):

@@ -88,7 +88,9 @@ def draw_curve(
     if (band := curve.band) is None:
         return
     if band.of_values:
-        nodes, low, high = place(band.nodes), band.low.clip(*limits), band.high.clip(*limits)
+        # Cut well past the frame, so that the edge leaves it at its true slope.
+        nodes, low = place(band.nodes), band.low.clip(*limits)
+        high = band.high.clip(limits[0], 3 * limits[1] - 2 * limits[0])
     else:
         nodes, low, high = band.nodes, *(place(end.clip(1e-15, 1 - 1e-15)) for end in (band.low, band.high))
     fill = ax.fill_between if upright == band.of_values else ax.fill_betweenx
