@@ -87,6 +87,10 @@ class Sketch:
         """The values in order, and the fraction of the weight up to each."""
         if self.weights is None:
             return np.sort(self.values, axis=0), None
+        if self.values.ndim > 1 and self.weights.shape == self.values.shape and _is_padding(self.weights):
+            # A plain sort is several times faster, and the padding can go last.
+            values = np.sort(np.where(self.weights, self.values, self.high), axis=0)
+            return values, np.minimum(np.arange(1.0, len(values) + 1) / self.total[:, None], 1.0).T
         order = np.argsort(self.values, axis=0)
         cumulative = np.take_along_axis(self.weights, order, 0).cumsum(axis=0) / self.total
         return np.take_along_axis(self.values, order, 0), cumulative
@@ -117,8 +121,16 @@ class Sketch:
         if cumulative is None:
             second, third = _equal_cells(len(values)) @ values
         else:
-            second, third = np.add.reduce(_cells(cumulative) * values, axis=1)
+            # Summed by parts: each integral is 0 at both ends, so only the gaps between values count.
+            below = cumulative[:-1]
+            terms = np.diff(values, axis=0) * below * (1 - below)
+            second = np.add.reduce(terms)
+            third = 2 * np.add.reduce(terms * below) - second
         return second * n / (n - 1), third * n * n / ((n - 1) * (n - 2))
+
+
+def _is_padding(weights: Array) -> bool:
+    return bool(((weights == 0) | (weights == 1)).all())
 
 
 def _cells(cumulative: Array) -> Array:
