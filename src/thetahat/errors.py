@@ -65,6 +65,10 @@ def extra(module: str, name: str, purpose: str) -> Any:
         ) from None
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def quoted(text: object, limit: int = 60) -> str:
     """Quote a user's text for a message, shortened and with control characters escaped."""
     shown = str(text)

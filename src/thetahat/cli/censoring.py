@@ -7,7 +7,7 @@ import numpy as np
 
 from thetahat.cli.cells import UNDETECTED
 from thetahat.cli.columns import Columns
-from thetahat.cli.wording import plural
+from thetahat.errors import plural
 from thetahat.models.functions import ATOM
 from thetahat.models.model import Model
 

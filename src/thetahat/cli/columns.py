@@ -8,8 +8,7 @@ from thetahat.cli.cells import BadCell, Numbers, to_flags, to_keys, to_numbers
 from thetahat.cli.settings import Settings
 from thetahat.cli.spelling import folded
 from thetahat.cli.table import Column, Table
-from thetahat.cli.wording import plural
-from thetahat.errors import DataError, choices, quoted
+from thetahat.errors import DataError, choices, plural, quoted
 
 
 class Columns(Mapping[str, Any]):

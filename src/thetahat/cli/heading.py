@@ -7,8 +7,7 @@ from itertools import islice, pairwise, takewhile
 
 from thetahat.cli.settings import MOST_COLUMNS, Settings, check_size
 from thetahat.cli.spelling import DATE_OR_TIME, NUMERIC, folded, is_value
-from thetahat.cli.wording import plural
-from thetahat.errors import DataError, quoted
+from thetahat.errors import DataError, plural, quoted
 
 HEAD = 100  # rows
 

@@ -7,8 +7,7 @@ from typing import Any
 from thetahat.cli.arguments import assigned
 from thetahat.cli.columns import Columns
 from thetahat.cli.saving import save
-from thetahat.cli.wording import plural
-from thetahat.errors import Error, quoted
+from thetahat.errors import Error, plural, quoted
 
 
 def rendered(result: Any, columns: Columns, options: Namespace, **more: Any) -> str:

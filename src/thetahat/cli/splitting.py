@@ -9,8 +9,7 @@ import polars.selectors as cs
 from thetahat.cli.heading import filled
 from thetahat.cli.layout import Layout, rows
 from thetahat.cli.table import empty
-from thetahat.cli.wording import plural
-from thetahat.errors import DataError, quoted
+from thetahat.errors import DataError, plural, quoted
 
 _BLOCK = 1 << 18  # bytes
 

@@ -5,8 +5,7 @@ import math
 import polars as pl
 
 from thetahat.cli.table import Column, Table
-from thetahat.cli.wording import plural
-from thetahat.errors import DataError, quoted
+from thetahat.errors import DataError, plural, quoted
 
 _TOTAL = r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt)"
 _AVERAGE = r"(?:mean|average|median)"

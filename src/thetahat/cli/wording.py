@@ -15,7 +15,3 @@ def in_flags(message: str) -> str:
     for keyword, flag in _SPELLINGS:
         message = re.sub(keyword, flag, message)
     return message
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -67,7 +67,7 @@ def _of_arrays(keys: list[str], numbers: dict[str, Any], labels: Any, given: Any
 def _split_arrays(read: Columns) -> Blocks:
     import dask.array
 
-    numbers = {key: value for key, value in read.values.items() if not np.ndim(value)}
+    numbers = read.numbers
     arrays = {
         k: v if is_lazy(v) else dask.array.asarray(as_floats(v, k))
         for k, v in read.values.items()
@@ -121,7 +121,7 @@ def _split_frame(read: Columns) -> Blocks:
     frame: Any = read.given.get("data")
     by = read.given["by"]
     keys = list(by) if isinstance(by, list | tuple) else [by]
-    numbers = {key: value for key, value in read.values.items() if not np.ndim(value)}
+    numbers = read.numbers
     names: dict[str, Any] = {key: read.table.named.get(key) for key in read.values if key not in numbers}
     if not is_lazy(frame) or not all(
         isinstance(name, str) and name in read.table.names for name in (*keys, *names.values())

@@ -44,14 +44,16 @@ def _length(values: dict[str, Any]) -> int:
     return len(next(iter(values.values())))
 
 
+def _as_arrays(values: dict[str, Any], labels: dict[str, str]) -> dict[str, Any]:
+    return {key: c if type(c) is np.ndarray else as_floats(c, labels[key]) for key, c in values.items()}
+
+
 def _on_pieces(function: Callable[[Sample], R], part: _Part, values: dict[str, Any]) -> list[R]:
     """The function of each piece of a chunk that has any usable row."""
     found, length = [], _length(values)
     if any(np.ndim(column) and len(column) != length for column in values.values()):
         raise DataError("The columns are split into chunks of different lengths. Rechunk them alike.")
-    values = {
-        key: c if type(c) is np.ndarray else as_floats(c, part.labels[key]) for key, c in values.items()
-    }
+    values = _as_arrays(values, part.labels)
     for first in range(0, length, _PIECE):
         table = Table(None)
         table.place = partial(part.place, first)
@@ -80,7 +82,7 @@ def _delayed_parts(read: Columns) -> tuple[list[Any], list[float]]:
     import dask.array
 
     frame: Any = read.given.get("data")
-    numbers = {key: value for key, value in read.values.items() if not np.ndim(value)}
+    numbers = read.numbers
     columns = {key: value for key, value in read.values.items() if key not in numbers}
     if is_lazy(frame) and columns.keys() <= read.table.named.keys():
         names = {key: read.table.named[key] for key in columns}
@@ -116,10 +118,7 @@ class Chunks:
         if self.lazy:
             self._parts, lengths = _delayed_parts(read)
         else:
-            values = {
-                k: c if type(c) is np.ndarray else as_floats(c, read.labels[k])
-                for k, c in read.values.items()
-            }
+            values = _as_arrays(read.values, read.labels)
             starts = range(0, _length(values), _PIECE)
             self._parts = [{k: c[i : i + _PIECE] if c.ndim else c for k, c in values.items()} for i in starts]
             lengths = [_PIECE] * len(starts)

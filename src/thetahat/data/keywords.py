@@ -50,6 +50,11 @@ class Columns(NamedTuple):
         return self.table.library or next(filter(None, map(library_of, self.values.values())), None)
 
     @property
+    def numbers(self) -> dict[str, Any]:
+        """What is one number for all rows."""
+        return {key: value for key, value in self.values.items() if not np.ndim(value)}
+
+    @property
     def drop(self) -> bool:
         return self.given.get("missing") == "drop"
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DataError, ModelError
+from ..errors import DataError, ModelError, plural
 from ..numerics.lanes import Array, Lane, is_batch
 from .columns import place
 from .groups import Groups
@@ -112,7 +112,7 @@ class Sample:
         def message(row: int, others: int) -> str:
             where = self._place(row, label)
             value = found(row) if callable(found) else f"{found[row]:.15g}"
-            more = f" (and {others:,} more row{'s' * (others > 1)})" if others else ""
+            more = f" (and {plural(others, 'more row')})" if others else ""
             return f"{rule}, but {where} is {value}{more}. {remedy}"
 
         if self.groups is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ModelError
+from ..errors import ModelError, plural
 from ..likelihood.information import moves_a_sharp_end
 from ..numerics.lanes import Lane
 from ..tables import Page, number
@@ -172,7 +172,7 @@ class Comparison:
             wins = [np.count_nonzero(self.best_name == name) for name in self.names]
             lost = [np.count_nonzero(np.isnan(self.loglik[name])) for name in self.names]
             rows = [[name, f"{a:,}", f"{b:,}"] for name, a, b in zip(self.names, wins, lost, strict=True)]
-            title = f"Models by {label}, {groups.count:,} group{'s' * (groups.count > 1)}"
+            title = f"Models by {label}, {plural(groups.count, 'group')}"
             facts = ["best_name has each group's best model, and to_frame() all the figures."]
             return Page(title, ["", "best in", "no fit in"], rows, 1, facts, notes)
         rows = [

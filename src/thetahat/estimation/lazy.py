@@ -16,7 +16,7 @@ from ..data.blocks import Blocks, split
 from ..data.keywords import Columns
 from ..data.reading import sample_of
 from ..data.sample import Sample
-from ..errors import ModelError
+from ..errors import ModelError, plural
 from ..numerics.threads import alone
 from .intervals import Interval
 
@@ -146,6 +146,4 @@ class Lazy:
         return self._blocks.frame(self._then(function, None)._parts, _applied(function, self._blank))
 
     def __repr__(self) -> str:
-        return (
-            f"A lazy {type(self._blank).__name__} in {len(self._parts):,} block{'s' * (len(self._parts) > 1)}"
-        )
+        return f"A lazy {type(self._blank).__name__} in {plural(len(self._parts), 'block')}"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..data.sample import Sample
-from ..errors import quoted
+from ..errors import plural, quoted
 from ..likelihood.chart import chart_of
 from ..likelihood.information import moves_a_sharp_end
 from ..models.limits import Path, paths_of
@@ -30,7 +30,7 @@ def among(flags: Lane, sentence: str) -> list[str]:
     if not is_batch(flags):
         return [sentence] if flags else []
     count = int(flags.sum())
-    return [f"In {count:,} group{'s' * (count > 1)}: {sentence}"] if count else []
+    return [f"In {plural(count, 'group')}: {sentence}"] if count else []
 
 
 def fit_notes(task: Task, estimates: Estimates) -> list[str]:
@@ -108,7 +108,7 @@ def sample_notes(sample: Sample) -> list[str]:
     if sample.window is not None:
         notes.append("The data are truncated. Quantities and the distribution describe the whole population.")
     if sample.dropped:
-        notes.append(f"Dropped {sample.dropped:,} row{'s' * (sample.dropped > 1)} with a missing value.")
+        notes.append(f"Dropped {plural(sample.dropped, 'row')} with a missing value.")
     return notes
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import plural
 from ..models.model import Given
 from ..tables import Page, rounded_together
 from .estimators import ESTIMATORS
@@ -111,5 +112,5 @@ def describe(result: "Result", intervals: list[Interval], given: Given, *, error
         rows += group_rows(label, [[name, *_cells(*(c[group] for c in rest))] for name, *rest in flat])
     if shown < count:
         facts.append(f"The first {shown} groups are shown; to_frame() and report() have them all.")
-    title += f", {count:,} group{'s' * (count > 1)}"
+    title += f", {plural(count, 'group')}"
     return Page(title, [*keys, "status", "n", *header], rows, len(keys) + 3, facts, notes)

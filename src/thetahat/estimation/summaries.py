@@ -9,7 +9,7 @@ from ..data.chunks import Chunks
 from ..data.keywords import DataKeywords, read_columns
 from ..data.reading import look_closely, sample_of
 from ..data.sample import Sample
-from ..errors import ModelError
+from ..errors import ModelError, plural
 from ..likelihood.admission import check_names
 from ..likelihood.summary import check_serves, merged, reduced
 from ..models.model import Model
@@ -58,7 +58,7 @@ class Summary:
 
     def __repr__(self) -> str:
         groups = self._sample.groups
-        within = "" if groups is None else f" in {groups.count:,} group{'s' * (groups.count > 1)}"
+        within = "" if groups is None else f" in {plural(groups.count, 'group')}"
         return f"A summary for {self.model} of {int(np.sum(self.n)):,} values{within}"
 
 

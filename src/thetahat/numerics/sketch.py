@@ -133,12 +133,9 @@ def _is_padding(weights: Array) -> bool:
     return bool(((weights == 0) | (weights == 1)).all())
 
 
-def _cells(cumulative: Array) -> Array:
-    """Integrals of two shifted Legendre polynomials over each value's share of the probability."""
-    second = cumulative * (cumulative - 1)
-    return np.diff([second, second * (2 * cumulative - 1)], axis=1, prepend=0.0)
-
-
 @lru_cache(maxsize=16)
 def _equal_cells(n: int) -> Array:
-    return _cells(np.arange(1, n + 1) / n)
+    """Integrals of two shifted Legendre polynomials over each value's share of the probability."""
+    cumulative = np.arange(1, n + 1) / n
+    second = cumulative * (cumulative - 1)
+    return np.diff([second, second * (2 * cumulative - 1)], axis=1, prepend=0.0)
