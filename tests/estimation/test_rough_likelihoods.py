@@ -34,7 +34,10 @@ def test_intervals_of_angles():
     assert list(th.fit("von_mises", default_rng(3).vonmises(0, 0.8, 25)).interval("cdf(-2.9)")) == [0, 1]
 
 
-@pytest.mark.parametrize("seed", [4, 21])
+SHORT = pytest.mark.xfail(strict=True, raises=AssertionError, reason="A profile's end is 0.2% short.")
+
+
+@pytest.mark.parametrize("seed", [4, pytest.param(5, marks=SHORT), 21])
 def test_a_truncated_laplace_is_highest_at_one_of_many_corners(seed):
     x = default_rng(seed).laplace(10, 2, 40).round(2)
     x, scales = x[x > 9], np.geomspace(0.5, 8, 3000)
